@@ -1,0 +1,29 @@
+import type { IncomingMessage, RequestOptions } from 'node:http';
+import { isIPv6 } from 'node:net';
+import { type Attributes, context, createContextKey } from '@opentelemetry/api';
+import type { HttpInstrumentationConfig } from '@opentelemetry/instrumentation-http';
+import { REDACTED, redactQuery, redactUrl } from '../headers/redact.js';
+import { CONVENTION } from '../telemetry/names.js';
+
+const SUPPRESS_TRACING = createContextKey('OpenTelemetry SDK Context Key SUPPRESS_TRACING');
+
+function incomingUrl({ url = '' }: IncomingMessage): Attributes {
+  const queryAt = url.indexOf('?') + 1;
+  return queryAt ? { [CONVENTION.urlQuery]: redactQuery(url.slice(queryAt)) } : {};
+}
+
+function outgoingUrl({ protocol, auth, hostname, host, port, path }: RequestOptions): Attributes {
+  const name = hostname || host || 'localhost';
+  const authority = `${auth ? `${REDACTED}@` : ''}${isIPv6(name) ? `[${name}]` : name}${port ? `:${port}` : ''}`;
+  // A request to a forward proxy has the whole URL as its path.
+  const url = path && /^https?:\/\//i.test(path) ? path : `${protocol ?? 'http:'}//${authority}${path ?? ''}`;
+  return { [CONVENTION.urlFull]: URL.canParse(url) ? redactUrl(new URL(url)) : REDACTED };
+}
+
+/** Left alone, instrumentation-http redacts a few cloud signatures and exports every other query value. */
+export const httpHooks: HttpInstrumentationConfig = {
+  startIncomingSpanHook: incomingUrl,
+  startOutgoingSpanHook: outgoingUrl,
+  // Suppression drops the span but not the metric, so each of our client's attempts would be timed twice.
+  ignoreOutgoingRequestHook: () => context.active().getValue(SUPPRESS_TRACING) === true,
+};
