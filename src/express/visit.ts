@@ -1,0 +1,158 @@
+import type { OutgoingHttpHeaders } from 'node:http';
+import type { Request, Response } from 'express';
+import { type Attempt, type Claims, readClaims } from '../headers/claims.js';
+import { HEADER } from '../headers/wire.js';
+import type { Admission, Priority, RefusalReason } from '../policy/vocabulary.js';
+import { serverMetrics } from '../telemetry/server-metrics.js';
+import { isTracing, ServerSpan } from '../telemetry/server-span.js';
+
+/** Told how a request ends. */
+export interface Watcher {
+  /** The answer is about to begin, and its headers can still be set. Called at most once, even after `left`. */
+  answering(status: number): void;
+  /** The caller hung up before any answer. */
+  left(): void;
+}
+
+const VISIT = Symbol('stormbrake.visit');
+type Visited = Response & { [VISIT]?: Visit };
+type Method = (this: Response, ...args: unknown[]) => Response;
+
+const isRefusedHeader = (name: unknown): boolean => String(name).toLowerCase() === HEADER.refused;
+
+/** `writeHead` takes headers as an object, a list of pairs, or a flat list of names and values. */
+function withoutRefused(headers: OutgoingHttpHeaders | unknown[]): unknown {
+  if (!Array.isArray(headers)) {
+    return Object.fromEntries(Object.entries(headers).filter(([name]) => !isRefusedHeader(name)));
+  }
+  return headers.filter((item, index) => !isRefusedHeader(Array.isArray(item) ? item[0] : headers[index & ~1]));
+}
+
+/**
+ * One request, as all of our middleware shares it. It holds the one verdict and the one span, and counts the request
+ * once, however many guards and limiters it passes and in whatever order.
+ */
+export class Visit {
+  readonly claims: Claims;
+  readonly span: ServerSpan | undefined;
+  attempt: Attempt;
+  admission: Admission = 'admitted';
+  reason: RefusalReason | undefined;
+  readonly watchers: Watcher[] = [];
+  #answered = false;
+  #counted = false;
+  #entered = false;
+  #closed = false;
+
+  private constructor(
+    readonly req: Request,
+    readonly res: Response,
+  ) {
+    this.claims = readClaims(req.headers);
+    this.attempt = this.claims.attempt;
+    this.span = ServerSpan.open(req);
+    this.span?.identify(this.attempt, this.claims.caller, undefined);
+    this.span?.verdict('admitted', undefined);
+
+    const visit = this;
+    const writeHead = res.writeHead as Method;
+    res.writeHead = function (this: Response, ...args: unknown[]) {
+      visit.#answering(Number(args[0]), args);
+      return writeHead.apply(this, args);
+    };
+    // Ahead of instrumentation-http's listener, which ends the span that the last verdict is still to be written on.
+    res.prependListener('close', () => this.#close());
+    // Slow middleware before ours may have outlasted the caller, and then no event is coming.
+    if (this.gone) setImmediate(() => this.#close());
+  }
+
+  static of(req: Request, res: Visited): Visit {
+    res[VISIT] ??= new Visit(req, res);
+    return res[VISIT];
+  }
+
+  /** Undefined when no guard or SDK is looking, so that a limiter on its own keeps no record. */
+  static ifObserved(req: Request, res: Visited): Visit | undefined {
+    return res[VISIT] ?? (serverMetrics() || isTracing() ? Visit.of(req, res) : undefined);
+  }
+
+  static existing(res: Visited): Visit | undefined {
+    return res[VISIT];
+  }
+
+  get gone(): boolean {
+    return this.#closed || this.req.socket.destroyed;
+  }
+
+  identify(attempt: Attempt, priority: Priority): void {
+    if (attempt.number > this.attempt.number) this.attempt = attempt;
+    this.span?.identify(this.attempt, undefined, priority);
+  }
+
+  /** A refusal outranks what shadow mode would have refused, and of two alike the first stands. */
+  judge(admission: Exclude<Admission, 'admitted'>, reason: RefusalReason): void {
+    if (this.admission === 'refused' || this.admission === admission) return;
+    this.admission = admission;
+    this.reason = reason;
+    this.span?.verdict(admission, reason);
+  }
+
+  /** Passes the request on, under its span. */
+  proceed(next: () => void): void {
+    // Only once: by the second time the application may have made a span of its own current.
+    const span = this.#entered ? undefined : this.span;
+    this.#entered = true;
+    if (span) span.within(next);
+    else next();
+  }
+
+  #answering(status: number, headArguments: unknown[]): void {
+    if (this.#answered) return;
+    this.#answered = true;
+
+    // A handler that copies a dependency's answer would otherwise claim, by its header, never to have run.
+    if (status >= 400 && this.admission !== 'refused' && !this.res.headersSent) {
+      this.res.removeHeader(HEADER.refused);
+      const headers = headArguments.at(-1);
+      if (headers && typeof headers === 'object') {
+        headArguments[headArguments.length - 1] = withoutRefused(headers as OutgoingHttpHeaders);
+      }
+    }
+    for (const watcher of this.watchers) watcher.answering(status);
+    this.#count();
+  }
+
+  #close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    const { req, res } = this;
+    if (res.headersSent) this.#answering(res.statusCode, []);
+    else if (!this.#answered) this.#left();
+    this.#count();
+
+    // Under a mount point, baseUrl holds the request's own text, which would make span names unbounded.
+    const route: unknown = req.baseUrl ? undefined : req.route?.path;
+    this.span?.end(
+      req.method,
+      typeof route === 'string' ? route : undefined,
+      res.headersSent ? res.statusCode : undefined,
+    );
+  }
+
+  #left(): void {
+    // The handler works on, and Node skips writeHead on a closed response, so only end() shows that it has finished.
+    const visit = this;
+    const end = this.res.end as Method;
+    this.res.end = function (this: Response, ...args: unknown[]) {
+      visit.#answering(this.statusCode, []);
+      return end.apply(this, args);
+    };
+    for (const watcher of this.watchers) watcher.left();
+  }
+
+  #count(): void {
+    if (this.#counted) return;
+    this.#counted = true;
+    serverMetrics()?.countRequest(this.claims.caller, this.attempt.number > 1, this.admission, this.reason);
+  }
+}
