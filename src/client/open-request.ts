@@ -1,0 +1,59 @@
+import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import type { NativeRequestOptions, Options } from 'got';
+
+export type Opened = ClientRequest | IncomingMessage;
+type Open = (...parameters: unknown[]) => Opened | undefined | Promise<Opened | undefined>;
+
+/** One call of got's request function, held back so that it can be made later and with our headers. */
+export class PendingRequest {
+  readonly #open: Open;
+  readonly #native: NativeRequestOptions;
+
+  /** got passes `(url, options)`, but its cache passes `(options, callback)` before got 16. */
+  constructor(
+    readonly options: Options,
+    private readonly parameters: unknown[],
+  ) {
+    this.#open = Object.getPrototypeOf(options).getRequestFunction.call(options);
+    this.#native = parameters[typeof parameters[1] === 'object' ? 1 : 0] as NativeRequestOptions;
+  }
+
+  get headers(): OutgoingHttpHeaders {
+    return this.#native.headers as OutgoingHttpHeaders;
+  }
+
+  /** instrumentation-http marks the functions that it wraps. */
+  get instrumented(): boolean {
+    return '__wrapped' in this.#open;
+  }
+
+  open(headers: OutgoingHttpHeaders): Opened | Promise<Opened> {
+    const { options, parameters } = this;
+    if (!options.request && !options.cache && (options.url as URL).protocol === 'http:') {
+      return this.#open(parameters[0], withoutUnset(this.#native, headers)) as Opened;
+    }
+    this.#native.headers = headers;
+    // A user's `request` function may decline. got 14 would then send the request itself, out of our sight.
+    const orFallback = (opened: Opened | undefined): Opened =>
+      opened ??
+      ((options as unknown as { getFallbackRequestFunction(): Open }).getFallbackRequestFunction()(
+        ...parameters,
+      ) as Opened);
+    const opened = this.#open(...parameters);
+    return opened && 'then' in opened ? opened.then(orFallback) : orFallback(opened);
+  }
+}
+
+/**
+ * got hands Node some thirty unset options, which Node then copies several times. Under TLS an unset option can
+ * override a default, so only plain HTTP is trimmed. An unset `auth` is how got drops the URL's credentials.
+ */
+function withoutUnset(native: NativeRequestOptions, headers: OutgoingHttpHeaders): NativeRequestOptions {
+  const trimmed: Record<string, unknown> = {};
+  for (const key in native) {
+    const value = native[key as keyof NativeRequestOptions];
+    if (value !== undefined || key === 'auth') trimmed[key] = value;
+  }
+  trimmed.headers = headers;
+  return trimmed;
+}

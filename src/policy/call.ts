@@ -1,0 +1,252 @@
+import type { Budget } from './budget.js';
+import { Deadline, type Parent } from './deadline.js';
+import { type Decision, decide, isWaitingTurn, type Outcome, type Retry, type RetryRules, stop } from './decide.js';
+import type { Destination, Target } from './destination.js';
+import type { Departure, Parked, Parking } from './parking.js';
+import type { Runtime } from './runtime.js';
+import type { Priority, StopReason, WaitSource } from './vocabulary.js';
+
+export interface CallRules extends RetryRules {
+  readonly deadlineMs: number;
+  readonly attemptTimeoutMs: number;
+  readonly priority: Priority;
+  readonly shadow: boolean;
+}
+
+export interface CallObserver {
+  waited(source: WaitSource, fromMs: number, toMs: number, destination: Destination): void;
+  /** Shadow mode let a retry pass that `reason` would have held back. */
+  wouldStop(reason: StopReason, destination: Destination): void;
+}
+
+/** Called when a wait is over: with no reason the attempt may go, and with one the call must stop. */
+export type Resume = (reason?: StopReason) => void;
+
+const MAX_PARKED_MS = 5000;
+/** A shorter run of faults is as likely to be one bad shard, which is no reason to hold a first attempt. */
+const HOLD_BULK_AFTER_MS = 1000;
+
+/**
+ * One call's life: when each attempt may go, and when to stop. The adapter drives it with
+ * `admit`, `begin`, `end` and, after a decision to retry, `pause`; `close` gives back whatever it still holds.
+ */
+export class Call {
+  readonly deadline: Deadline;
+  attempts = 0;
+  /** Attempts that were not merely told to wait their turn. */
+  faults = 0;
+  previousBackoffMs = 0;
+  waitedMs = 0;
+  budgetSpent = 0;
+  /** Every attempt so far was throttled or refused, so no handler has failed on this call. */
+  onlyRefused = true;
+  #parkedMs = 0;
+  #flight: { target: Target; sentAtMs: number } | undefined;
+  #loan: Budget | undefined;
+  #departed: { from: Parking; as: Departure } | undefined;
+  #last: { target: Target; free: boolean } | undefined;
+  #endWait: ((reason?: StopReason) => void) | undefined;
+
+  constructor(
+    readonly rules: CallRules,
+    private readonly parent: Parent | undefined,
+    private readonly runtime: Runtime,
+    private readonly observer: CallObserver,
+  ) {
+    this.deadline = new Deadline(runtime.now(), rules.deadlineMs, parent);
+  }
+
+  get roomMs(): number {
+    return this.deadline.lastSendAtMs - this.runtime.now();
+  }
+
+  /** The current attempt is testing a route that is down. */
+  get probing(): boolean {
+    return this.#departed?.as === 'probe';
+  }
+
+  /** Asks to send a request now. After 'wait', and only then, `resume` is called. */
+  admit(target: Target, resume: Resume): 'go' | 'wait' {
+    if (this.attempts > 0 || this.rules.priority !== 'bulk' || this.rules.shadow) return 'go';
+    const { destination } = target;
+    const nowMs = this.runtime.now();
+    const route = destination.troubled(target);
+    if (!route || route.downForMs(nowMs) < HOLD_BULK_AFTER_MS || !hasRoom(destination)) return 'go';
+    // In the end it is sent all the same: only one shard of the route may be down, and not this call's.
+    const keptMs = Math.min(this.rules.attemptTimeoutMs, this.roomMs / 2);
+    this.#park(route, destination, this.deadline.lastSendAtMs - keptMs, () => resume(), resume);
+    return 'wait';
+  }
+
+  /** A request is on its way: a new attempt, or the current one following a redirect. */
+  begin(target: Target): void {
+    if (this.#flight) this.#flight.target.destination.inFlight--;
+    else this.attempts++;
+    this.#flight = { target, sentAtMs: this.runtime.now() };
+    target.destination.inFlight++;
+    target.destination.sent(target, this.#flight.sentAtMs);
+  }
+
+  /** The attempt has ended, or the call failed before one began. */
+  end(outcome: Outcome): Decision {
+    const target = this.#land(outcome);
+    const waitingTurn = isWaitingTurn(outcome);
+    if (outcome.class !== 'success' || outcome.resend) {
+      if (!waitingTurn) this.faults++;
+      if (!waitingTurn && !outcome.refused && !outcome.resend) this.onlyRefused = false;
+    }
+    const decision = decide(outcome, this, this.rules, this.runtime.random);
+    if (decision.kind !== 'retry' || !target) return decision;
+
+    // Waiting out a server's own word on a quota is no storm. A throttle that names no time may be one.
+    const free = outcome.resend === true || (waitingTurn && Boolean(outcome.hintMs));
+    this.#last = { target, free };
+    this.previousBackoffMs = decision.backoffMs;
+    if (outcome.resend) return decision;
+    if (
+      !waitingTurn &&
+      this.parent?.servingRetry &&
+      !this.parent.answered &&
+      this.#enforce('serving-a-retry', target)
+    ) {
+      return stop('serving-a-retry');
+    }
+    // With nothing to wait for, fail now. A hinted wait is long enough for the budget to change.
+    const hopeless = !free && decision.source === 'backoff' && !this.rules.shadow && this.#wayOn(target) === 'budget';
+    return hopeless ? stop('budget') : decision;
+  }
+
+  /** Waits as `end` decided, then for the route if it is down. `resume` is never called from within this method. */
+  pause(retry: Retry, resume: Resume): void {
+    const { target, free } = this.#last as { target: Target; free: boolean };
+    const done = this.#startWait(retry.delayMs > 0 ? retry.source : undefined, target.destination, resume, () =>
+      cancel(),
+    );
+    const cancel = this.runtime.at(this.runtime.now() + retry.delayMs, () => {
+      done();
+      if (free) resume();
+      else this.#passBudget(target, resume);
+    });
+  }
+
+  /** Ends the current wait, if there is one, and stops the call. */
+  interrupt(reason: StopReason): void {
+    this.#endWait?.(reason);
+  }
+
+  close(): void {
+    this.#endWait?.();
+    this.#land({ class: 'aborted' });
+  }
+
+  /** Tells the shared state how the attempt went, and gives back what it held. */
+  #land(outcome: Outcome): Target | undefined {
+    const flight = this.#flight;
+    const departed = this.#departed;
+    const nowMs = this.runtime.now();
+    this.#flight = this.#departed = undefined;
+    this.#loan?.settle(flight !== undefined && outcome.class !== 'success', nowMs);
+    this.#loan = undefined;
+    if (departed?.as === 'probe') departed.from.probeEnded();
+    if (!flight) return undefined;
+
+    const { target, sentAtMs } = flight;
+    const { destination } = target;
+    destination.inFlight--;
+    if (outcome.class === 'success') destination.budget?.earn();
+    if (outcome.class === 'success' || outcome.class === 'terminal') {
+      // A parked call's reply frees its place for the next, and a prompt reply adds a place. So the ramp doubles each
+      // round trip, but stops growing as soon as it makes the server slow.
+      const prompt = nowMs - sentAtMs < this.rules.attemptTimeoutMs / 2;
+      destination.good(target, nowMs, Number(departed !== undefined) + Number(prompt));
+    } else if (outcome.class !== 'aborted' && !isWaitingTurn(outcome) && !outcome.vetoed && !outcome.refused) {
+      destination.fault(target, nowMs);
+    }
+    return target;
+  }
+
+  /** How a retry can go on: after parking, on a token, or not at all. */
+  #wayOn(target: Target): Parking | 'token' | 'budget' {
+    const { destination } = target;
+    const route = destination.troubled(target);
+    if (route?.down) return route;
+    if (destination.budget?.canLend(this.runtime.now(), destination.inFlight) !== false) return 'token';
+    return destination.whole.down ? destination.whole : 'budget';
+  }
+
+  #passBudget(target: Target, resume: Resume): void {
+    const { destination } = target;
+    const way = this.#wayOn(target);
+    if (way === 'token') {
+      this.#borrow(destination);
+      resume();
+    } else if (!this.#enforce(way === 'budget' ? way : 'route-down', target)) resume();
+    else if (way === 'budget') resume(way);
+    else if (!hasRoom(destination)) resume('queue-full');
+    else {
+      const patienceMs = this.rules.priority === 'bulk' ? Infinity : MAX_PARKED_MS - this.#parkedMs;
+      const untilMs = Math.min(this.deadline.lastSendAtMs, this.runtime.now() + patienceMs);
+      const expired = (): void => {
+        // The route may be back, with the ramp yet to reach this call.
+        const rescued = !way.down && this.#wayOn(target) === 'token';
+        if (rescued) this.#borrow(destination);
+        resume(rescued ? undefined : 'route-down');
+      };
+      this.#park(way, destination, untilMs, expired, resume);
+    }
+  }
+
+  #borrow({ budget }: Destination): void {
+    if (!budget) return;
+    budget.lend();
+    this.#loan = budget;
+    this.budgetSpent++;
+  }
+
+  #park(parking: Parking, destination: Destination, expiresAtMs: number, expired: () => void, resume: Resume): void {
+    const parkedAtMs = this.runtime.now();
+    const done = this.#startWait('recovery', destination, resume, () => {
+      destination.parked--;
+      parking.cancel(parked);
+    });
+    const parked: Parked = {
+      expiresAtMs,
+      attempts: this.attempts,
+      leave: (departure) => {
+        destination.parked--;
+        this.#parkedMs += this.runtime.now() - parkedAtMs;
+        done();
+        if (departure === 'expired') return expired();
+        this.#departed = { from: parking, as: departure };
+        resume();
+      },
+    };
+    destination.parked++;
+    parking.park(parked);
+  }
+
+  /** Makes a wait interruptible, and returns what to call when it ends by itself. */
+  #startWait(source: WaitSource | undefined, destination: Destination, resume: Resume, cancel: () => void): () => void {
+    const fromMs = this.runtime.now();
+    const done = (): void => {
+      this.#endWait = undefined;
+      if (!source) return;
+      const toMs = this.runtime.now();
+      this.waitedMs += toMs - fromMs;
+      this.observer.waited(source, fromMs, toMs, destination);
+    };
+    this.#endWait = (reason) => {
+      cancel();
+      done();
+      if (reason) resume(reason);
+    };
+    return done;
+  }
+
+  #enforce(reason: StopReason, target: Target): boolean {
+    if (this.rules.shadow) this.observer.wouldStop(reason, target.destination);
+    return !this.rules.shadow;
+  }
+}
+
+const hasRoom = (destination: Destination): boolean => destination.parked < destination.rules.maxParked;
