@@ -1,0 +1,38 @@
+import { trace } from '@opentelemetry/api';
+import express, { type ErrorRequestHandler, type Express, type RequestHandler } from 'express';
+import got, { type Got } from 'got';
+import { createClient } from 'stormbrake';
+import { errorHandler, guard } from 'stormbrake/express';
+import { FAULT_PATH, HEALTH_PATH, ITEMS_PATH, type Role, TRACE_ID_HEADER, type Variant } from '../topology.js';
+import { createInventory } from './inventory.js';
+
+/** The variants differ in three lines: the client, `guard()` and `errorHandler()`. Both run at their defaults. */
+export function createApp(variant: Variant, role: Role, downstream: string | undefined): Express {
+  const braked = variant === 'stormbrake';
+  const app = express();
+  const inventory = downstream === undefined ? createInventory() : undefined;
+
+  app.get(HEALTH_PATH, (_req, res) => void res.sendStatus(200));
+  if (inventory) app.put(FAULT_PATH, inventory.setFault);
+  app.use(revealTraceId);
+
+  if (braked) app.use(guard());
+  app.get(`${ITEMS_PATH}/:id`, inventory?.serve ?? relay(braked ? createClient({ caller: role }) : got, downstream));
+  app.use(braked ? errorHandler() : badGateway);
+  return app;
+}
+
+function relay(client: Got, downstream: string | undefined): RequestHandler {
+  return async (req, res) => {
+    const url = new URL(`${ITEMS_PATH}/${encodeURIComponent(String(req.params.id))}`, downstream);
+    res.json(await client.get(url).json());
+  };
+}
+
+const revealTraceId: RequestHandler = (_req, res, next) => {
+  const span = trace.getActiveSpan();
+  if (span) res.set(TRACE_ID_HEADER, span.spanContext().traceId);
+  next();
+};
+
+const badGateway: ErrorRequestHandler = (error, _req, res, _next) => void res.sendStatus(error.status ?? 502);
