@@ -79,6 +79,10 @@ export class GotCall {
     return next;
   }
 
+  get attempts(): number {
+    return this.#call.attempts;
+  }
+
   get leftMs(): number {
     return this.#call.deadline.cutAtMs(true) - performance.now();
   }

@@ -8,8 +8,8 @@ import type { Client } from './client.js';
 import { finishError } from './finish-error.js';
 import { GotCall } from './got-call.js';
 import { checkRetryOptions } from './got-options.js';
-import { calculateDelay, installHooks, type Slot, slotOf } from './hooks.js';
-import { followPromise } from './promise.js';
+import { calculateDelay, installHooks, Slot, slotOf } from './hooks.js';
+import { forward } from './promise.js';
 import { watchStream } from './stream.js';
 
 type Result = Promise<unknown> | Request;
@@ -36,7 +36,7 @@ export function createHandler(client: Client): HandlerFunction {
       return neverSent(next(refusing(options, error)));
     }
 
-    const slot: Slot = { options, client, call: undefined };
+    const slot = new Slot(options, client);
     installHooks(options, slot);
     const result = next(options);
     // Only now, when every other handler has had its say. got reaches no hook before the next tick.
@@ -50,8 +50,7 @@ export function createHandler(client: Client): HandlerFunction {
 }
 
 function settle(result: Promise<unknown>, call: GotCall): Promise<unknown> {
-  return followPromise(
-    result,
+  const settled = result.then(
     (value) => {
       call.succeeded();
       // With throwHttpErrors off, a call that gave up resolves. Not so if it could not be stored either.
@@ -65,6 +64,7 @@ function settle(result: Promise<unknown>, call: GotCall): Promise<unknown> {
       throw error;
     },
   );
+  return forward(settled, result, () => call.attempts);
 }
 
 /** Fails the call through got, as for its own bad options, rather than by a throw that the caller does not expect. */
@@ -87,9 +87,6 @@ function neverSent(result: Result): Result {
     return error;
   };
   if (!('then' in result)) return result.on(errorMonitor, mark);
-  return followPromise(
-    result,
-    (value) => value,
-    (error) => Promise.reject(mark(error)),
-  );
+  const settled = result.catch((error) => Promise.reject(mark(error)));
+  return forward(settled, result, () => 0);
 }

@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import type {
   AfterResponseHook,
   BeforeErrorHook,
@@ -8,7 +9,7 @@ import type {
   RequestFunction,
   RetryFunction,
 } from 'got';
-import { renewForm } from './body.js';
+import { renewForm, renewFormForRedirect } from './body.js';
 import type { Client } from './client.js';
 import type { GotCall } from './got-call.js';
 import { PendingRequest } from './open-request.js';
@@ -17,11 +18,19 @@ import { followRetryStream } from './stream.js';
 // got's hooks, each finding its call through the options. The retry loop stays got's.
 
 /** Shared by every copy that got makes of one call's options. */
-export interface Slot {
-  /** The options that the handler was given. */
-  readonly options: Options;
-  client: Client;
+export class Slot {
   call: GotCall | undefined;
+
+  constructor(
+    /** The options that the handler was given. */
+    readonly options: Options,
+    public client: Client,
+  ) {}
+
+  /** Printing got's options must not print every other call of the client. */
+  [inspect.custom](): string {
+    return 'Slot';
+  }
 }
 
 // On `retry` rather than `context`: calculateDelay is handed that object, and applications do not copy it between calls.
@@ -48,7 +57,7 @@ export function installHooks(options: Options, slot: Slot): void {
   retry.enforceRetryRules = false;
   retry.calculateDelay = calculateDelay;
   placeLast(hooks.beforeRequest, beforeRequest);
-  placeLast(hooks.beforeRedirect, renewForm);
+  placeLast(hooks.beforeRedirect, renewFormForRedirect);
   remove(hooks.beforeRetry, beforeRetry);
   if (!hooks.beforeError.includes(beforeError)) hooks.beforeError.unshift(beforeError);
 }

@@ -1,32 +1,55 @@
+import { finishError } from './finish-error.js';
+
+// The methods that got puts on a call's promise, forwarded from the one that we return. Left to copy them itself,
+// got 14 gives it a `cancel` that throws and an `on` that returns the inner promise, and json() leaks the URL.
+
 const INNER = Symbol('inner');
+const ATTEMPTS = Symbol('attempts');
 
-interface Cancelable {
-  on(event: string, listener: unknown): unknown;
-  off(event: string, listener: unknown): unknown;
-  cancel(reason?: string): void;
-  readonly isCanceled: boolean;
-}
+type Method = (...parameters: unknown[]) => unknown;
+type Inner = Promise<unknown> &
+  Record<'on' | 'off' | 'once' | 'json' | 'text' | 'buffer' | 'cancel', Method> & { isCanceled?: boolean };
+type Outer = Promise<unknown> & { [INNER]: Inner; [ATTEMPTS]: () => number };
 
-type Outer = { [INNER]: Cancelable };
+const chained = (name: 'on' | 'off' | 'once'): Method =>
+  function (this: Outer, ...parameters) {
+    this[INNER][name](...parameters);
+    return this;
+  };
 
-function on(this: Outer, event: string, listener: unknown): Outer {
-  this[INNER].on(event, listener);
-  return this;
-}
+const shortcut = (name: 'json' | 'text' | 'buffer'): Method =>
+  function (this: Outer, ...parameters) {
+    // A handler outside ours may have copied this method onto a promise of its own.
+    const settled = this.then();
+    const parsed = this[INNER][name].apply(settled, parameters) as Promise<unknown>;
+    parsed.catch(ignore);
+    const finished = settled.then(() =>
+      parsed.catch((error) => {
+        const attempts = this[ATTEMPTS]();
+        finishError(error, {
+          reason: 'terminal',
+          attempts,
+          class: 'success',
+          retryAfterMs: undefined,
+          mayHaveRun: true,
+        });
+        throw error;
+      }),
+    );
+    return forward(finished, this[INNER], this[ATTEMPTS]);
+  };
 
-function off(this: Outer, event: string, listener: unknown): Outer {
-  this[INNER].off(event, listener);
-  return this;
-}
+const ignore = (): void => {};
+const [on, off, once] = (['on', 'off', 'once'] as const).map(chained);
+const [json, text, buffer] = (['json', 'text', 'buffer'] as const).map(shortcut);
 
 function cancel(this: Outer, reason?: string): void {
   this[INNER].cancel(reason);
 }
 
-const FORWARDED: PropertyDescriptorMap = {
-  on: { value: on },
-  off: { value: off },
-  cancel: { get: () => cancel, set: () => {} },
+// got 14 assigns its own `cancel` after the handler returns; the setter swallows that.
+const CANCELABLE: PropertyDescriptorMap = {
+  cancel: { get: () => cancel, set: ignore },
   isCanceled: {
     get(this: Outer) {
       return this[INNER].isCanceled;
@@ -34,15 +57,9 @@ const FORWARDED: PropertyDescriptorMap = {
   },
 };
 
-/**
- * `inner.then(...)`, mended for got 14. It copies its methods onto a handler's promise, where `cancel` throws and `on`
- * returns the inner promise, which leaves the outer one's rejection unhandled.
- */
-export function followPromise(
-  inner: Promise<unknown>,
-  onValue: (value: unknown) => unknown,
-  onError: (error: unknown) => unknown,
-): Promise<unknown> {
-  const outer = inner.then(onValue, onError);
-  return 'cancel' in inner ? Object.defineProperties(Object.assign(outer, { [INNER]: inner }), FORWARDED) : outer;
+/** Makes `outer`, which follows got's promise `inner`, stand in for it. */
+export function forward(outer: Promise<unknown>, inner: Promise<unknown>, attempts: () => number): Promise<unknown> {
+  Object.assign(outer, { [INNER]: inner, [ATTEMPTS]: attempts, on, off, json, text, buffer });
+  if ('once' in inner) Object.assign(outer, { once });
+  return 'cancel' in inner ? Object.defineProperties(outer, CANCELABLE) : outer;
 }

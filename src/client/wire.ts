@@ -162,7 +162,13 @@ export class Wire {
     this.timeout = this.#expired(nowMs);
     if (!this.timeout) this.#arm(nowMs);
     else if (this.#abandon) this.#abandon(this.timeout);
-    else this.#request?.destroy(this.timeout);
+    else if (this.#request) this.#cut(this.#request, this.timeout);
+  }
+
+  #cut(request: ClientRequest, timeout: Timeout): void {
+    request.destroy(timeout);
+    // In an agent's queue, Node reports the error only when a socket comes free, which may be never.
+    if (request instanceof ClientRequest && !request.socket) request.on('error', () => {}).emit('error', timeout);
   }
 
   #expired(nowMs: number): Timeout | undefined {
