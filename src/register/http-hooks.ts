@@ -1,11 +1,9 @@
 import type { IncomingMessage, RequestOptions } from 'node:http';
 import { isIPv6 } from 'node:net';
-import { type Attributes, context, createContextKey } from '@opentelemetry/api';
+import type { Attributes } from '@opentelemetry/api';
 import type { HttpInstrumentationConfig } from '@opentelemetry/instrumentation-http';
 import { REDACTED, redactQuery, redactUrl } from '../headers/redact.js';
 import { CONVENTION } from '../telemetry/names.js';
-
-const SUPPRESS_TRACING = createContextKey('OpenTelemetry SDK Context Key SUPPRESS_TRACING');
 
 function incomingUrl({ url = '' }: IncomingMessage): Attributes {
   const queryAt = url.indexOf('?') + 1;
@@ -24,6 +22,4 @@ function outgoingUrl({ protocol, auth, hostname, host, port, path }: RequestOpti
 export const httpHooks: HttpInstrumentationConfig = {
   startIncomingSpanHook: incomingUrl,
   startOutgoingSpanHook: outgoingUrl,
-  // Suppression drops the span but not the metric, so each of our client's attempts would be timed twice.
-  ignoreOutgoingRequestHook: () => context.active().getValue(SUPPRESS_TRACING) === true,
 };

@@ -87,6 +87,23 @@ test.each([
 );
 
 test(
+  "gives each of our client's attempts one span and one duration",
+  async () => {
+    const { url } = await listen((_req, res) => res.end());
+    const script = `import { createClient } from 'stormbrake'; await createClient().get('${url}');`;
+    const { names, metrics } = await run(script, { args: ['--import', 'stormbrake/register', '--input-type=module'] });
+
+    expect(names).toEqual(['GET', 'call GET']);
+    const durations = metrics
+      .filter((metric) => metric.name === 'http.client.request.duration')
+      .flatMap((metric) => metric.histogram.dataPoints)
+      .filter((point) => url.endsWith(`:${attributesOf(point)['server.port']}`));
+    expect(durations.map((point) => Number(point.count))).toEqual([1]);
+  },
+  TIMEOUT_MS,
+);
+
+test(
   'keeps the instance id that the user gave, and leaves the environment as it was',
   async () => {
     const env = { OTEL_RESOURCE_ATTRIBUTES: 'service.instance.id=pod-1' };
