@@ -54,6 +54,7 @@ function panel(chart: Chart): PanelBuilder {
     .targets(targets)
     .unit(chart.unit)
     .min(0)
+    .noValue('None')
     .height(8)
     .legend(legend.showLegend(true))
     .tooltip(new VizTooltipOptionsBuilder().mode(TooltipDisplayMode.Single).sort(SortOrder.None))
@@ -63,7 +64,7 @@ function panel(chart: Chart): PanelBuilder {
 /** The text of stormbrake.json. */
 export function renderDashboard(): string {
   const calls = seriesName(METRIC.calls);
-  // The classic schema, which file provisioning and "Import" accept in every supported Grafana.
+  // The classic schema: the SDK prefers dashboardv2, which older Grafanas cannot load.
   const dashboard = new DashboardBuilder('stormbrake')
     .uid('stormbrake')
     .description('Retries, budgets and shedding. Click a series to find its traces.')

@@ -28,6 +28,11 @@ export function rate(by: readonly string[], selector: string): string {
   return `sum by (${by.join(', ')}) (rate(${selector}[$__rate_interval]))`;
 }
 
+/** A rate with its idle series hidden: counters are born at zero for every reason, and would fill the legend. */
+export function breakdown(by: readonly string[], selector: string): string {
+  return `${rate(by, selector)} > 0`;
+}
+
 /** Zero, not a gap, while the part has no series yet; a gap while the whole is idle. */
 export function share(by: readonly string[], part: string, whole: string): string {
   return `(${rate(by, part)} or 0 * ${rate(by, whole)}) / (${rate(by, whole)} > 0)`;

@@ -1,8 +1,8 @@
 // What the dashboard asks, in the order in which someone on call needs the answers.
 import { ATTEMPT_CLASSES, STOP_REASONS, type StopReason } from '../src/policy/vocabulary.js';
-import { ATTRIBUTE, METRIC } from '../src/telemetry/names.js';
-import type { Tags } from './jaeger-search.js';
-import { p95, rate, select, share } from './promql.js';
+import { ATTRIBUTE, METRIC, waitSpanName } from '../src/telemetry/names.js';
+import type { Search } from './jaeger-search.js';
+import { breakdown, p95, rate, select, share } from './promql.js';
 
 export interface Chart {
   readonly title: string;
@@ -12,7 +12,7 @@ export interface Chart {
   /** Legend format to PromQL. */
   readonly queries: Readonly<Record<string, string>>;
   /** The Jaeger search that a click on a series opens. */
-  readonly traces: Tags;
+  readonly traces: Search;
 }
 
 export interface Question {
@@ -35,12 +35,13 @@ const CALLER = '{{caller}} → {{job}}';
 const BY_REPLICA = ['job', 'instance'];
 const REPLICA = '{{job}} {{instance}}';
 
-const toDestination = { [ATTRIBUTE.destination]: { label: 'destination' } };
-const failedCall = { ...toDestination, error: 'true' };
+const toDestination = { [ATTRIBUTE.destination]: '{{destination}}' };
+const onReplica = { 'service.instance.id': '{{instance}}' };
+const waiting = { operation: waitSpanName('{{source}}') };
 const retriedCall = { ...toDestination, [ATTRIBUTE.retried]: 'true' };
 const servedRetry = { [ATTRIBUTE.attempt]: '2' };
 const refusal = { [ATTRIBUTE.admission]: 'refused' };
-const withReason = { [ATTRIBUTE.refusalReason]: { label: 'reason' } };
+const withReason = { [ATTRIBUTE.refusalReason]: '{{reason}}' };
 const overload = { [ATTRIBUTE.refusalReason]: 'overload' };
 
 export const QUESTIONS: readonly Question[] = [
@@ -52,7 +53,7 @@ export const QUESTIONS: readonly Question[] = [
         description: 'Share of calls that gave up. Terminal answers, such as a 404, and aborted calls are left out.',
         unit: 'percentunit',
         queries: { [HOP]: share(BY_HOP, failedCalls, select(calls)) },
-        traces: failedCall,
+        traces: toDestination,
       },
       {
         title: 'First attempts refused',
@@ -89,13 +90,20 @@ export const QUESTIONS: readonly Question[] = [
     charts: [
       {
         title: 'Retries sent and denied',
-        description: 'In an outage, few are sent and many are denied. Denials for budget or route-down are a breach.',
+        description: 'In an outage, few are sent and many are denied.',
         unit: 'reqps',
         queries: {
           [`sent: ${HOP}`]: rate(BY_HOP, retriesSent),
-          [`denied ({{reason}}): ${HOP}`]: rate([...BY_HOP, 'reason'], select(retriesDenied)),
+          [`denied: ${HOP}`]: rate(BY_HOP, select(retriesDenied)),
         },
-        traces: failedCall,
+        traces: retriedCall,
+      },
+      {
+        title: 'Retries denied, by reason',
+        description: 'Sustained denials for budget or route-down are a breach.',
+        unit: 'reqps',
+        queries: { [`{{reason}}: ${HOP}`]: breakdown([...BY_HOP, 'reason'], select(retriesDenied)) },
+        traces: { ...toDestination, [ATTRIBUTE.stopReason]: '{{reason}}' },
       },
       {
         title: 'Budget left',
@@ -109,7 +117,7 @@ export const QUESTIONS: readonly Question[] = [
         description: 'Calls whose retry waits, behind one probe at a time, for a route to recover.',
         unit: 'short',
         queries: { [HOP]: `sum by (job, destination) (${select(METRIC.parked)})` },
-        traces: { [ATTRIBUTE.probe]: 'true' },
+        traces: { operation: waitSpanName('recovery') },
       },
     ],
   },
@@ -130,8 +138,8 @@ export const QUESTIONS: readonly Question[] = [
         title: 'Retries received, by caller',
         description: 'Counted on arrival, before shedding.',
         unit: 'reqps',
-        queries: { [CALLER]: rate(BY_CALLER, select(requests, { retry: 'true' })) },
-        traces: { ...servedRetry, [ATTRIBUTE.caller]: { label: 'caller' } },
+        queries: { [CALLER]: breakdown(BY_CALLER, select(requests, { retry: 'true' })) },
+        traces: { ...servedRetry, [ATTRIBUTE.caller]: '{{caller}}' },
       },
     ],
   },
@@ -143,19 +151,21 @@ export const QUESTIONS: readonly Question[] = [
         description: 'What went wrong, as the client classified it.',
         unit: 'reqps',
         queries: {
-          [`{{class}}: ${HOP}`]: rate(
+          [`{{class}}: ${HOP}`]: breakdown(
             [...BY_HOP, 'class'],
             select(attempts, { class: ATTEMPT_CLASSES.filter((name) => name !== 'success') }),
           ),
         },
-        traces: { [ATTRIBUTE.class]: { label: 'class' } },
+        traces: { [ATTRIBUTE.class]: '{{class}}' },
       },
       {
         title: 'Why calls stopped',
         description: 'A hop that stops with server-said-no is passing on a failure from further down.',
         unit: 'reqps',
-        queries: { [`{{outcome}}: ${HOP}`]: rate([...BY_HOP, 'outcome'], select(calls, { outcome: STOP_REASONS })) },
-        traces: { ...toDestination, [ATTRIBUTE.stopReason]: { label: 'outcome' } },
+        queries: {
+          [`{{outcome}}: ${HOP}`]: breakdown([...BY_HOP, 'outcome'], select(calls, { outcome: STOP_REASONS })),
+        },
+        traces: { ...toDestination, [ATTRIBUTE.stopReason]: '{{outcome}}' },
       },
       {
         title: 'Answers marked "do not retry"',
@@ -174,14 +184,14 @@ export const QUESTIONS: readonly Question[] = [
         description: 'Seconds waited per second: our backoff, the server’s hint, pacing, or a parked route’s recovery.',
         unit: 'short',
         queries: { [`{{source}}: ${HOP}`]: rate([...BY_HOP, 'source'], select(METRIC.wait, {}, '_sum')) },
-        traces: retriedCall,
+        traces: waiting,
       },
       {
         title: 'Wait, 95th percentile',
         description: 'The length of one wait before an attempt.',
         unit: 's',
         queries: { [`{{source}}: ${HOP}`]: p95([...BY_HOP, 'source'], METRIC.wait) },
-        traces: retriedCall,
+        traces: waiting,
       },
     ],
   },
@@ -192,7 +202,7 @@ export const QUESTIONS: readonly Question[] = [
         title: 'Requests refused',
         description: 'Answered without running the handler.',
         unit: 'reqps',
-        queries: { '{{reason}}: {{job}}': rate(['job', 'reason'], refused) },
+        queries: { '{{reason}}: {{job}}': breakdown(['job', 'reason'], refused) },
         traces: { ...refusal, ...withReason },
       },
       {
@@ -218,15 +228,17 @@ export const QUESTIONS: readonly Question[] = [
         title: 'Requests that would be refused',
         description: 'Served, because the limiter is in shadow mode.',
         unit: 'reqps',
-        queries: { '{{reason}}: {{job}}': rate(['job', 'reason'], select(requests, { admission: 'would-refuse' })) },
+        queries: {
+          '{{reason}}: {{job}}': breakdown(['job', 'reason'], select(requests, { admission: 'would-refuse' })),
+        },
         traces: { [ATTRIBUTE.admission]: 'would-refuse', ...withReason },
       },
       {
         title: 'Retries that would be denied',
         description: 'Sent, because the client is in shadow mode.',
         unit: 'reqps',
-        queries: { [`{{reason}}: ${HOP}`]: rate([...BY_HOP, 'reason'], select(METRIC.retriesWouldDeny)) },
-        traces: { [ATTRIBUTE.wouldStop]: { label: 'reason' } },
+        queries: { [`{{reason}}: ${HOP}`]: breakdown([...BY_HOP, 'reason'], select(METRIC.retriesWouldDeny)) },
+        traces: { [ATTRIBUTE.wouldStop]: '{{reason}}' },
       },
     ],
   },
@@ -257,22 +269,22 @@ export const QUESTIONS: readonly Question[] = [
         description:
           'For each service, the replica with the highest share. One far above its service is itself at fault.',
         unit: 'percentunit',
-        queries: { [REPLICA]: `topk by (job) (1, ${share(BY_REPLICA, failedCalls, select(calls))})` },
-        traces: { error: 'true' },
+        queries: { [REPLICA]: `topk by (job) (1, ${share(BY_REPLICA, failedCalls, select(calls))} > 0)` },
+        traces: onReplica,
       },
       {
         title: 'Worst replica: requests refused',
         description: 'For each service, the replica with the highest share.',
         unit: 'percentunit',
-        queries: { [REPLICA]: `topk by (job) (1, ${share(BY_REPLICA, refused, select(requests))})` },
-        traces: refusal,
+        queries: { [REPLICA]: `topk by (job) (1, ${share(BY_REPLICA, refused, select(requests))} > 0)` },
+        traces: { ...onReplica, ...refusal },
       },
       {
         title: 'Worst replica: retry ratio',
         description: 'For each service, the replica with the highest ratio.',
         unit: 'percentunit',
-        queries: { [REPLICA]: `topk by (job) (1, max by (job, instance) (${select(METRIC.retryRatio)}))` },
-        traces: servedRetry,
+        queries: { [REPLICA]: `topk by (job) (1, max by (job, instance) (${select(METRIC.retryRatio)}) > 0)` },
+        traces: { ...onReplica, ...servedRetry },
       },
     ],
   },

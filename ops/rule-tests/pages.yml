@@ -20,7 +20,7 @@ tests:
           - exp_labels: { severity: page, job: orders, destination: stock }
             exp_annotations:
               summary: orders is denying retries to stock, and 100% of its calls there fail.
-              traces_url: http://localhost:16686/search?service=orders&tags=%7B%22stormbrake.destination%22%3A%22stock%22%2C%22error%22%3A%22true%22%7D
+              traces_url: http://localhost:16686/search?service=orders&tags=%7B%22stormbrake.destination%22%3A%22stock%22%2C%22stormbrake.stop_reason%22%3A%22route-down%22%7D
               runbook_url: docs/runbooks.md#stormbrakebudgetbreach
       - { eval_time: 18m, alertname: StormbrakeBudgetBreach, exp_alerts: [] }
 
@@ -42,7 +42,7 @@ tests:
           - exp_labels: { severity: page, job: orders, destination: stock }
             exp_annotations:
               summary: orders is denying retries to stock, and 100% of its calls there fail.
-              traces_url: http://localhost:16686/search?service=orders&tags=%7B%22stormbrake.destination%22%3A%22stock%22%2C%22error%22%3A%22true%22%7D
+              traces_url: http://localhost:16686/search?service=orders&tags=%7B%22stormbrake.destination%22%3A%22stock%22%2C%22stormbrake.stop_reason%22%3A%22budget%22%7D
               runbook_url: docs/runbooks.md#stormbrakebudgetbreach
 
   - name: counters that move once a minute, the SDK's default, page
@@ -59,7 +59,7 @@ tests:
           - exp_labels: { severity: page, job: orders, destination: stock }
             exp_annotations:
               summary: orders is denying retries to stock, and 100% of its calls there fail.
-              traces_url: http://localhost:16686/search?service=orders&tags=%7B%22stormbrake.destination%22%3A%22stock%22%2C%22error%22%3A%22true%22%7D
+              traces_url: http://localhost:16686/search?service=orders&tags=%7B%22stormbrake.destination%22%3A%22stock%22%2C%22stormbrake.stop_reason%22%3A%22budget%22%7D
               runbook_url: docs/runbooks.md#stormbrakebudgetbreach
 
   - name: an outage under the floor is quiet

@@ -7,7 +7,8 @@ groups:
       - alert: StormbrakeBudgetBreach
         expr: |
           job_destination:stormbrake_client_calls_failed:rate2m / job_destination:stormbrake_client_calls:rate2m > 0.05
-          and job_destination:stormbrake_client_budget_denials:rate2m / job_destination:stormbrake_client_calls:rate2m > 0.01
+          and sum by (job, destination) (job_destination_reason:stormbrake_client_budget_denials:rate2m)
+            / job_destination:stormbrake_client_calls:rate2m > 0.01
           and job_destination:stormbrake_client_calls:rate2m > 0.2
         for: 2m
         labels:
@@ -15,7 +16,12 @@ groups:
         annotations:
           summary: '{{ $labels.job }} is denying retries to {{ $labels.destination }}, and {{ $value | humanizePercentage }} of its calls there fail.'
           runbook_url: docs/runbooks.md#stormbrakebudgetbreach
-          traces_url: 'http://localhost:16686/search?service={{ $labels.job | reReplaceAll ".*/" "" | urlquery }}&tags={{ printf `{"stormbrake.destination":%q,"error":"true"}` $labels.destination | urlquery }}'
+          # Jaeger matches one value of a tag, so the link takes the commoner of the two reasons.
+          traces_url: >-
+            {{- $denials := printf "job_destination_reason:stormbrake_client_budget_denials:rate2m{job=%q, destination=%q}" $labels.job $labels.destination -}}
+            {{- $reason := printf "topk(1, %s)" $denials | query | first | label "reason" -}}
+            {{- $tags := printf `{"stormbrake.destination":%q,"stormbrake.stop_reason":%q}` $labels.destination $reason -}}
+            http://localhost:16686/search?service={{ $labels.job | reReplaceAll ".*/" "" | urlquery }}&tags={{ urlquery $tags }}
 
       - alert: StormbrakeSheddingFirstAttempts
         expr: |

@@ -8,8 +8,8 @@ groups:
       # A terminal answer (a 404) and a call that its own caller aborted say nothing of the destination's health.
       - record: job_destination:stormbrake_client_calls_failed:rate2m
         expr: sum by (job, destination) (rate(stormbrake_client_calls_total{outcome!~"success|terminal|aborted"}[2m]))
-      - record: job_destination:stormbrake_client_budget_denials:rate2m
-        expr: sum by (job, destination) (rate(stormbrake_client_retries_denied_total{reason=~"budget|route-down"}[2m]))
+      - record: job_destination_reason:stormbrake_client_budget_denials:rate2m
+        expr: sum by (job, destination, reason) (rate(stormbrake_client_retries_denied_total{reason=~"budget|route-down"}[2m]))
       - record: job_destination:stormbrake_client_attempts:rate2m
         expr: sum by (job, destination) (rate(stormbrake_client_attempts_total[2m]))
       - record: job_destination:stormbrake_client_attempts_throttled:rate2m

@@ -24,6 +24,10 @@ need() {
   command -v "$1" >/dev/null || fail "$1 is not on PATH, and is needed to $2."
 }
 
+need_root() {
+  [ "$(id -u)" = 0 ] || fail "root is needed to $1."
+}
+
 link() {
   [ -x "$1" ] || fail "$1 is missing after its install."
   ln -sfn "$1" "$bin/$2"
@@ -91,8 +95,14 @@ install_debian() {
   link "$folder/root/usr/bin/prometheus" prometheus
   link "$folder/root/usr/bin/promtool" promtool
   link "$folder/root/usr/bin/prometheus-alertmanager" alertmanager
+  # Debian's build reads its templates from this path alone.
+  local templates=/usr/share/prometheus/alertmanager
+  if [ ! -e "$templates/default.tmpl" ]; then
+    need_root "put Alertmanager's templates in $templates"
+    install -D --mode 644 --target-directory "$templates" "$folder/root$templates"/*.tmpl
+  fi
   if ! command -v chromium >/dev/null; then
-    [ "$(id -u)" = 0 ] || fail 'chromium is not on PATH. Install it, or run this script as root.'
+    need_root 'install chromium'
     apt-get update -qq
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium fonts-liberation
   fi

@@ -57,7 +57,7 @@ export async function eventually<Result>(check: () => Result, timeoutMs = 60_000
       return await check();
     } catch (error) {
       if (performance.now() > deadline) throw error;
-      await sleep(250);
+      await sleep(500);
     }
   }
 }
