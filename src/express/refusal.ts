@@ -52,7 +52,7 @@ export function refuse(
   res: Response,
   middleware: RequestHandler,
   refusal: Refusal,
-  retryAfterMs: number,
+  retryAfterMs: number | undefined,
 ): void {
   Visit.existing(res)?.judge('refused', refusal.reason);
   if (res.headersSent) return;
