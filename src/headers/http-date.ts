@@ -17,7 +17,9 @@ export function parseHttpDate(value: string, nowMs: number): number | undefined 
     const parts = form.exec(value)?.groups;
     if (!parts) continue;
     const [day = 0, hour = 0, minute = 0, second = 0] = [parts.day, parts.hour, parts.minute, parts.second].map(Number);
-    const dayMs = Date.UTC(fullYear(parts.year as string, nowMs), MONTHS.indexOf(parts.month as string), day);
+    const year = fullYear(parts.year as string, nowMs);
+    // Not Date.UTC, which takes the year 0001 for 1901.
+    const dayMs = new Date(0).setUTCFullYear(year, MONTHS.indexOf(parts.month as string), day);
     if (new Date(dayMs).getUTCDate() !== day || hour > 23 || minute > 59 || second > 60) return undefined;
     return dayMs + ((hour * 60 + minute) * 60 + second) * 1000;
   }

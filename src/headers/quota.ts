@@ -13,8 +13,8 @@ export interface Quota {
 }
 
 const MAX_FIELD_LENGTH = 2048;
-// Docker Hub and draft 6 put parameters after the number.
-const COUNT = /^\s*(-?\d+(?:\.\d+)?)\s*(?:$|[;,])/;
+// Docker Hub and draft 6 put parameters after the number. Twenty digits hold any 64-bit count; 310 would be Infinity.
+const COUNT = /^\s*(-?\d{1,20}(?:\.\d+)?)\s*(?:$|[;,])/;
 const STRUCTURED_NAME = /^(?:ratelimit|zendesk-ratelimit-.*)$/;
 const RESET_NAME = /^(?:x-)?rate-?limit-reset(?:-after)?$/;
 

@@ -1,10 +1,12 @@
 export const REDACTED = 'REDACTED';
 
-/** `query` has no leading "?". Keys stay; a part with no "=" may be a bare token, so it goes whole. */
+const KEY = /^[^=]*=(?=[^=])/;
+
+/** `query` has no leading "?". Keys stay; a part with no value may be a bare token, padded or not, so it goes whole. */
 export function redactQuery(query: string): string {
   return query
     .split('&')
-    .map((part) => part && `${part.slice(0, part.indexOf('=') + 1)}${REDACTED}`)
+    .map((part) => part && `${KEY.exec(part)?.[0] ?? ''}${REDACTED}`)
     .join('&');
 }
 

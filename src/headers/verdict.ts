@@ -49,7 +49,10 @@ export function readVerdict(response: FailedResponse, wallNowMs: number): Verdic
     (rule?.waitMs === undefined ? undefined : { ms: rule.waitMs, source: 'body' });
 
   const refused = parseRefused(headers[HEADER.refused]);
-  const told = DIALECTS.shouldRetry.map((name) => field(headers, name)?.trim().toLowerCase());
+  // A proxy that repeats the field must not cancel a veto.
+  const told = DIALECTS.shouldRetry
+    .flatMap((name) => field(headers, name)?.split(',') ?? [])
+    .map((word) => word.trim().toLowerCase());
   const byRefusal = refused && (refused.reason === 'quota' ? 'throttled' : 'overloaded');
   const byStatus = DIALECTS.statuses[status] ?? (hint && DIALECTS.statusesWithHint[status]);
   return {

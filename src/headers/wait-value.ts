@@ -35,8 +35,13 @@ export function parseWait(text: string, unitMs: number, serverNowMs: number): Wa
     for (const [, amount, unit] of value.matchAll(DURATION_PART)) ms += Number(amount) * (UNIT_MS[unit as string] ?? 0);
     return wait(ms, false);
   }
-  const atMs = ISO_TIME.test(value) ? Date.parse(value) : parseHttpDate(value, serverNowMs);
+  const atMs = ISO_TIME.test(value) ? parseIsoTime(value) : parseHttpDate(value, serverNowMs);
   return atMs === undefined || Number.isNaN(atMs) ? undefined : wait(atMs - serverNowMs, true);
+}
+
+/** Date.parse alone would roll 31 February into March. */
+function parseIsoTime(value: string): number | undefined {
+  return new Date(value.slice(0, 10)).getUTCDate() === Number(value.slice(8, 10)) ? Date.parse(value) : undefined;
 }
 
 /** Rounds up, but not for the last bit of a decimal fraction: 1.1 seconds is 1100 ms. */
