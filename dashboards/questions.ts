@@ -3,6 +3,7 @@ import { ATTEMPT_CLASSES, STOP_REASONS, type StopReason } from '../src/policy/vo
 import { ATTRIBUTE, METRIC, waitSpanName } from '../src/telemetry/names.js';
 import type { Search } from './jaeger-search.js';
 import { breakdown, p95, rate, select, share } from './promql.js';
+import { STORE_QUESTION } from './store-question.js';
 
 export interface Chart {
   readonly title: string;
@@ -261,6 +262,7 @@ export const QUESTIONS: readonly Question[] = [
       },
     ],
   },
+  STORE_QUESTION,
   {
     title: 'Which replica is worst?',
     charts: [

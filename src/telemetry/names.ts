@@ -31,6 +31,7 @@ export const ATTRIBUTE = {
   retrySource: 'stormbrake.retry_source',
   queueMs: 'stormbrake.queue_ms',
   doNotRetry: 'stormbrake.do_not_retry',
+  idempotency: 'stormbrake.idempotency',
 } as const;
 
 /** The HTTP semantic conventions that we write. */
@@ -163,6 +164,20 @@ export const METRIC = {
     unit: '{response}',
     labels: [],
     description: 'Failed answers marked "do not retry" because an outbound call had already given up.',
+  },
+  idempotency: {
+    name: 'stormbrake.server.idempotency',
+    kind: 'counter',
+    unit: '{request}',
+    labels: ['result'],
+    description: 'Writes that idempotency() judged, by what became of them.',
+  },
+  storeFallbacks: {
+    name: 'stormbrake.store.fallbacks',
+    kind: 'counter',
+    unit: '{operation}',
+    labels: ['use'],
+    description: 'Operations that the store failed, or did not answer in time.',
   },
   attemptDuration: {
     name: 'http.client.request.duration',
