@@ -1,88 +1,119 @@
 import type { NextFunction, Request, RequestHandler, Response } from 'express';
 import { rateLimitSchema } from '../config/rate-limit-options.js';
-import { type ModeOption, resolveOptions } from '../config/schema.js';
-import { addressKey } from '../headers/address-key.js';
-import { formatRateLimit, formatRateLimitPolicy, unusedName } from '../headers/write-rate-limit.js';
-import type { QuotaAlgorithm, QuotaDecision } from '../policy/quota.js';
-import { memoryStore } from '../stores/memory.js';
+import { type ModeOption, OptionError, resolveOptions } from '../config/schema.js';
+import { unusedName } from '../headers/write-rate-limit.js';
+import type { QuotaAlgorithm } from '../policy/quota.js';
 import type { Store } from '../stores/store.js';
 import { serverMetrics } from '../telemetry/server-metrics.js';
+import { announce, earlierWaitMs } from './quota-fields.js';
+import { type Charge, DEFAULT_NAME, QuotaPolicy } from './quota-policy.js';
 import { problem, type Refusal, refuse } from './refusal.js';
+import { refuseForStore } from './store-refusal.js';
 import { Visit } from './visit.js';
 
 export interface RateLimitOptions {
-  /** Requests that one caller may make in a window, and so also its largest burst. */
-  readonly limit: number;
-  /** The time in which a spent quota comes back in full. */
-  readonly windowMs: number;
+  /** Units that one caller may use in a window, or at once. A function may also return 0 (none) or Infinity. */
+  readonly limit: number | ((req: Request) => number);
+  /** The time in which a spent quota comes back in full. Required, except that `concurrency` has none. */
+  readonly windowMs?: number | undefined;
   /** @default 'token-bucket' */
-  readonly algorithm?: QuotaAlgorithm;
-  /** The policy's name in the RateLimit fields and the problem body. @default 'default' */
-  readonly name?: string;
+  readonly algorithm?: QuotaAlgorithm | undefined;
+  /** The policy's name in the RateLimit fields, the problem body and the store. @default 'default' */
+  readonly name?: string | undefined;
   /** Who is calling. Without it, or when it returns nothing, `req.ip` is used, IPv6 by its /56. */
-  readonly key?: (req: Request) => string | number | null | undefined;
+  readonly key?: ((req: Request) => string | number | null | undefined) | undefined;
+  /** Units that a request uses. A function's result is rounded up, and 0 is free. @default 1 */
+  readonly cost?: number | ((req: Request) => number) | undefined;
+  /** Requests that are neither counted nor refused. */
+  readonly skip?: ((req: Request) => boolean) | undefined;
+  /** Asked once a request has been answered. True gives its cost back. */
+  readonly refund?: ((req: Request, res: Response) => boolean) | undefined;
+  /** How long a slot stays taken after its caller has hung up, if the handler does not answer. @default 10_000 */
+  readonly abandonedMs?: number | undefined;
+  /** Send RateLimit and RateLimit-Policy. @default true */
+  readonly standardHeaders?: boolean | undefined;
+  /** Send X-RateLimit-Limit, -Remaining and -Reset. @default false */
+  readonly legacyHeaders?: boolean | undefined;
   /** @default memoryStore() */
-  readonly store?: Store;
+  readonly store?: Store | undefined;
+  /** Without the store: count in this process, let all pass, or answer 503. @default 'local' */
+  readonly whenStoreFails?: 'local' | 'allow' | 'refuse' | undefined;
   /** `shadow` records what would be refused and lets it pass. A function is asked each time. @default 'enforce' */
-  readonly mode?: ModeOption;
+  readonly mode?: ModeOption | undefined;
 }
 
-function keyOf(req: Request, chosen: unknown): string {
-  if (chosen === undefined || chosen === null || chosen === '') return addressKey(req.ip);
-  // Prefixed, so that a caller cannot spend an address's quota by sending that address as its key.
-  if (typeof chosen === 'string' || typeof chosen === 'number') return `key:${chosen}`;
-  const found = chosen instanceof Promise ? 'a promise' : `a value of type ${typeof chosen}`;
-  throw new TypeError(`rateLimit(): option "key" returned ${found}, but it must return a string, a number or nothing.`);
-}
+const MAX_POLICIES = 8;
 
-function quotaRefusal(name: string): Refusal {
+function quotaRefusal(violated: readonly string[], hopeless: boolean): Refusal {
+  const detail = hopeless
+    ? 'This request costs more than the whole quota, so waiting will not help.'
+    : 'The quota is spent. Wait as long as Retry-After says.';
   return {
     reason: 'quota',
-    problem: problem(429, 'The quota is spent. Wait as long as Retry-After says.', {
+    doNotRetry: hopeless,
+    problem: problem(429, detail, {
       type: 'https://iana.org/assignments/http-problem-types#quota-exceeded',
       title: 'Quota exceeded',
-      'violated-policies': [name],
+      'violated-policies': violated,
     }),
   };
 }
 
-/** Gives each caller a quota, and answers 429 beyond it. */
-export function rateLimit(input: RateLimitOptions): RequestHandler {
-  const {
-    key,
-    store = memoryStore(),
-    mode: inShadow,
-    ...quota
-  } = resolveOptions('rateLimit()', rateLimitSchema, input);
-  const limiter = store.limiter(quota);
-  const policy = formatRateLimitPolicy(quota.name, quota);
-  const refusal = quotaRefusal(quota.name);
+function policiesOf(input: RateLimitOptions | readonly RateLimitOptions[]): QuotaPolicy[] {
+  const list: readonly unknown[] = Array.isArray(input) ? input : [input];
+  if (list.length < 1 || list.length > MAX_POLICIES) {
+    throw new OptionError(`rateLimit(): the list has ${list.length} policies, but it must have 1 to ${MAX_POLICIES}.`);
+  }
+  let names = '';
+  return list.map((each, index) => {
+    const owner = list === input ? `rateLimit(), policy ${index + 1}` : 'rateLimit()';
+    const settings = resolveOptions(owner, rateLimitSchema, each);
+    const name = unusedName(settings.name ?? DEFAULT_NAME, names);
+    names += `"${name}"`;
+    return new QuotaPolicy(name, settings);
+  });
+}
+
+const stops = (charge: Charge): boolean => charge.objection !== undefined && !charge.shadow;
+
+/** Gives each caller a quota, and answers 429 beyond it. Of a list of policies, a request is charged to all or to none. */
+export function rateLimit(input: RateLimitOptions | readonly RateLimitOptions[]): RequestHandler {
+  const policies = policiesOf(input);
+  // Serialised once: in a flood, refusing is most of what the process does.
+  const refusals = new Map(policies.map(({ name }) => [name, quotaRefusal([name], false)]));
   serverMetrics();
 
-  /** Adds this policy to the RateLimit fields, and returns the name that it has there. */
-  function announce(res: Response, decision: QuotaDecision): string {
-    const earlier = res.getHeader('ratelimit-policy');
-    if (earlier === undefined) {
-      res.setHeader('RateLimit-Policy', policy);
-      res.setHeader('RateLimit', formatRateLimit(quota.name, decision));
-      return quota.name;
+  function turnAway(charges: readonly Charge[], req: Request, res: Response): void {
+    const violated: string[] = [];
+    let waitMs = earlierWaitMs(res);
+    let hopeless = false;
+    for (const charge of charges) {
+      charge.giveBack();
+      if (charge.shadow) continue;
+      const name = announce(res, charge);
+      if (charge.objection === 'spent') waitMs = Math.max(waitMs, charge.waitMs);
+      else if (charge.objection === 'too-costly') hopeless = true;
+      else continue;
+      violated.push(name);
     }
-    const name = unusedName(quota.name, String(earlier));
-    res.appendHeader('RateLimit-Policy', formatRateLimitPolicy(name, quota));
-    res.appendHeader('RateLimit', formatRateLimit(name, decision));
-    return name;
+    if (violated.length === 0) refuseForStore(req, res, stormbrakeRateLimit);
+    else {
+      const ready = violated.length === 1 && !hopeless ? refusals.get(violated[0] as string) : undefined;
+      refuse(req, res, stormbrakeRateLimit, ready ?? quotaRefusal(violated, hopeless), hopeless ? undefined : waitMs);
+    }
   }
 
-  function apply(decision: QuotaDecision, req: Request, res: Response, next: NextFunction, visit?: Visit): void {
-    if (inShadow()) {
-      // No fields either: clients that pace themselves by them would be slowed by a limit that is not in force.
-      if (!decision.allowed) visit?.judge('would-refuse', 'quota');
-    } else {
-      const name = res.headersSent ? quota.name : announce(res, decision);
-      if (!decision.allowed) {
-        refuse(req, res, stormbrakeRateLimit, name === quota.name ? refusal : quotaRefusal(name), decision.resetMs);
-        return;
-      }
+  function apply(charges: readonly Charge[], req: Request, res: Response, next: NextFunction, visit?: Visit): void {
+    if (charges.some(stops)) {
+      turnAway(charges, req, res);
+      return;
+    }
+    for (const charge of charges) {
+      charge.keep(req, res);
+      // A shadow sends no fields: clients that pace themselves by them would be slowed by a limit that is not in force.
+      if (!charge.shadow) announce(res, charge);
+      else if (charge.objection)
+        visit?.judge('would-refuse', charge.objection === 'store-failed' ? 'overload' : 'quota');
     }
     if (visit) visit.proceed(next);
     else next();
@@ -90,9 +121,19 @@ export function rateLimit(input: RateLimitOptions): RequestHandler {
 
   function stormbrakeRateLimit(req: Request, res: Response, next: NextFunction): void {
     const visit = Visit.ifObserved(req, res);
-    const decision = limiter.take(keyOf(req, key?.(req)), 1);
-    if ('then' in decision) decision.then((settled) => apply(settled, req, res, next, visit)).catch(next);
-    else apply(decision, req, res, next, visit);
+    // All of the application's functions are asked before anything is taken, so one that throws leaks no slot.
+    const charges: Charge[] = [];
+    for (const policy of policies) {
+      const charge = policy.assess(req);
+      if (charge) charges.push(charge);
+    }
+    let pending: Promise<unknown> | undefined;
+    for (const charge of charges) {
+      const taking = charge.take();
+      if (taking) pending = pending ? Promise.all([pending, taking]) : taking;
+    }
+    if (pending) pending.then(() => apply(charges, req, res, next, visit)).catch(next);
+    else apply(charges, req, res, next, visit);
   }
 
   return stormbrakeRateLimit;

@@ -1,22 +1,40 @@
 import { memoryStore } from '../../src/stores/memory.js';
 
-const quota = { name: 'default', algorithm: 'token-bucket' as const, limit: 1, windowMs: 3_600_000 };
-const allowed = (limiter, keys) => keys.map((key) => limiter.take(key, 1).allowed);
+const quota = { id: 'default', algorithm: 'token-bucket' as const, windowMs: 3_600_000 };
+const allowed = (limiter, keys, limit = 1) => keys.map((key) => limiter.take(key, 1, limit).allowed);
+const flood = (count) => Array.from({ length: count }, (_, index) => `flood-${index}`);
 
-test('forgets the key seen least recently once it is full', () => {
-  const limiter = memoryStore({ maxKeys: 2 }).limiter(quota);
-  expect(allowed(limiter, ['a', 'b', 'a', 'c', 'a', 'b'])).toEqual([true, true, false, true, false, true]);
+describe.each(['token-bucket', 'sliding-window', 'fixed-window'] as const)('%s', (algorithm) => {
+  const small = () => memoryStore({ maxKeys: 100 }).limiter({ ...quota, algorithm });
+
+  test('remembers no more than maxKeys', () => {
+    const limiter = small();
+    allowed(limiter, flood(1000));
+    expect(allowed(limiter, flood(1000).reverse()).filter((again) => !again)).toHaveLength(100);
+  });
+
+  test.each([1, 10])('a flood of new keys does not reset a caller who was refused at a limit of %i', (limit) => {
+    const limiter = small();
+    allowed(limiter, Array(limit + 1).fill('limited'), limit);
+    allowed(limiter, flood(5000), limit);
+    expect(allowed(limiter, ['limited'], limit)).toEqual([false]);
+  });
+
+  test('a flood does not reset a caller who has used most of its quota', () => {
+    const limiter = small();
+    allowed(limiter, [...Array(9).fill('heavy'), ...flood(5000)], 10);
+    expect(allowed(limiter, ['heavy', 'heavy'], 10)).toEqual([true, false]);
+  });
+
+  test('a store full of limited callers still limits newcomers', () => {
+    const limiter = small();
+    const twice = flood(500).flatMap((key) => [key, key]);
+    allowed(limiter, twice);
+    expect(allowed(limiter, ['a', 'b', 'c', 'a', 'b', 'c'])).toEqual([true, true, true, false, false, false]);
+  });
 });
 
 test('tells long keys apart', () => {
   const long = 'k'.repeat(10_000);
   expect(allowed(memoryStore().limiter(quota), [`${long}1`, `${long}2`, `${long}1`])).toEqual([true, true, false]);
-});
-
-test('keeps two limiters apart', () => {
-  const store = memoryStore();
-  expect([store.limiter(quota), store.limiter(quota)].flatMap((limiter) => allowed(limiter, ['a']))).toEqual([
-    true,
-    true,
-  ]);
 });
