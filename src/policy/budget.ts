@@ -5,12 +5,21 @@ export interface BudgetRules {
 }
 
 // A quiet client earns nothing, so it is let back to a few retries. A higher floor would multiply by the fleet's size.
-const TRICKLE_PER_MS = 0.1 / 1000;
-const TRICKLE_CEILING = 3;
+export const TRICKLE_PER_MS = 0.1 / 1000;
+export const TRICKLE_CEILING = 3;
 
 // A busy client has more retries in flight than any fixed cap covers. While the budget is solvent they may reach this
 // share of its attempts in flight; the ones that fail are still paid for.
 const OVERDRAFT_SHARE = 1 / 3;
+
+export function trickled(balance: number, elapsedMs: number, { cap }: BudgetRules): number {
+  const ceiling = Math.min(TRICKLE_CEILING, cap);
+  return balance < ceiling ? Math.min(ceiling, balance + elapsedMs * TRICKLE_PER_MS) : balance;
+}
+
+export function affords(balance: number, lent: number, inFlight: number): boolean {
+  return balance - lent >= 1 || (balance > TRICKLE_CEILING && lent + 1 <= inFlight * OVERDRAFT_SHARE);
+}
 
 /** A bucket of retries, funded by successes. A retry borrows a token, and only a failed one keeps it. */
 export class Budget {
@@ -27,17 +36,19 @@ export class Budget {
   }
 
   remaining(nowMs: number): number {
-    const ceiling = Math.min(TRICKLE_CEILING, this.rules.cap);
-    if (this.#balance < ceiling) {
-      this.#balance = Math.min(ceiling, this.#balance + (nowMs - this.#updatedAtMs) * TRICKLE_PER_MS);
-    }
+    this.#balance = trickled(this.#balance, nowMs - this.#updatedAtMs, this.rules);
     this.#updatedAtMs = nowMs;
     return Math.max(0, this.#balance - this.#lent);
   }
 
   canLend(nowMs: number, inFlight: number): boolean {
-    if (this.remaining(nowMs) >= 1) return true;
-    return this.#balance > TRICKLE_CEILING && this.#lent + 1 <= inFlight * OVERDRAFT_SHARE;
+    this.remaining(nowMs);
+    return affords(this.#balance, this.#lent, inFlight);
+  }
+
+  /** Asked just before a parked call is sent as a probe. One client's probes are few, so only a fleet rations them. */
+  mayProbe(_nowMs: number): boolean {
+    return true;
   }
 
   lend(): void {

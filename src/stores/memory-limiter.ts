@@ -1,15 +1,15 @@
-import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Allowance, QuotaDecision } from '../policy/quota.js';
 import { QuotaBucket } from '../policy/quota-bucket.js';
 import { QuotaWindow } from '../policy/quota-window.js';
+import { digest } from './digest.js';
 import type { Limiter, StoredQuota } from './store.js';
 
 export const DEFAULT_MAX_KEYS = 100_000;
 
 /** A key may be a caller's own text, so a longer one is kept as its hash. */
 const MAX_KEY_LENGTH = 64;
-const shorten = (key: string): string => (key.length > MAX_KEY_LENGTH ? hash('sha256', key, 'base64') : key);
+const shorten = (key: string): string => (key.length > MAX_KEY_LENGTH ? digest(key) : key);
 
 type Tier = LRUCache<string, Allowance>;
 
@@ -28,6 +28,7 @@ class RateLimiter implements Limiter {
   constructor(
     private readonly quota: StoredQuota,
     private readonly maxKeys: number,
+    private readonly now: () => number,
   ) {
     // Bounded by size, since `max` would allocate room for every key up front.
     const tier = (): Tier => new LRUCache({ maxSize: maxKeys, sizeCalculation: () => 1 });
@@ -39,7 +40,7 @@ class RateLimiter implements Limiter {
 
   take(fullKey: string, cost: number, limit: number): QuotaDecision {
     const key = shorten(fullKey);
-    const nowMs = performance.now();
+    const nowMs = this.now();
     let from: Tier | undefined;
     let allowance: Allowance | undefined;
     for (const tier of this.#tiers) {
@@ -102,6 +103,10 @@ class SlotLimiter implements Limiter {
   }
 }
 
-export function memoryLimiter(quota: StoredQuota, maxKeys = DEFAULT_MAX_KEYS): Limiter {
-  return quota.algorithm === 'concurrency' ? new SlotLimiter() : new RateLimiter(quota, maxKeys);
+export function memoryLimiter(
+  quota: StoredQuota,
+  maxKeys = DEFAULT_MAX_KEYS,
+  now = (): number => performance.now(),
+): Limiter {
+  return quota.algorithm === 'concurrency' ? new SlotLimiter() : new RateLimiter(quota, maxKeys, now);
 }

@@ -1,4 +1,11 @@
 import { memoryStore } from '../../src/stores/memory.js';
+import { useWarnings } from '../support/express.js';
+import { until } from '../support/server.js';
+import { storeContract } from '../support/store-contract.js';
+
+const warnings = useWarnings();
+const shared = memoryStore();
+storeContract(() => [shared, shared]);
 
 const quota = { id: 'default', algorithm: 'token-bucket' as const, windowMs: 3_600_000 };
 const allowed = (limiter, keys, limit = 1) => keys.map((key) => limiter.take(key, 1, limit).allowed);
@@ -37,4 +44,33 @@ describe.each(['token-bucket', 'sliding-window', 'fixed-window'] as const)('%s',
 test('tells long keys apart', () => {
   const long = 'k'.repeat(10_000);
   expect(allowed(memoryStore().limiter(quota), [`${long}1`, `${long}2`, `${long}1`])).toEqual([true, true, false]);
+});
+
+describe('records', () => {
+  const rules = { ttlMs: 3_600_000, leaseMs: 10, takeOver: false };
+  const bid = (id) => ({ id, fingerprint: 'same', token: id });
+
+  test('when full refuses new keys, says so once, and drops no live record', () => {
+    const records: any = memoryStore({ maxRecords: 2 }).records(rules);
+    for (const id of ['a', 'b']) records.finish(bid(id), 200, id);
+    expect(['c', 'd', 'a', 'b'].map((id) => records.claim(bid(id)).kind)).toEqual(['full', 'full', 'done', 'done']);
+    expect(warnings).toEqual([expect.stringContaining('maxRecords')]);
+  });
+
+  test('an expired record makes room, even behind one that lives longer', async () => {
+    const store = memoryStore({ maxRecords: 2 });
+    const records: any = store.records(rules);
+    records.claim(bid('long'));
+    store.records({ ...rules, ttlMs: 10 }).claim(bid('short'));
+    await until(() => records.claim(bid('new')).kind === 'claimed');
+  });
+
+  test('drops the oldest answers for room, and keeps their records', () => {
+    const records: any = memoryStore({ maxAnswersBytes: 250 }).records(rules);
+    const ids = ['a', 'b', 'c'];
+    for (const id of ids) records.finish(bid(id), 201, id.repeat(100));
+    expect(ids.map((id) => records.claim(bid(id)))).toEqual(
+      [undefined, 'b'.repeat(100), 'c'.repeat(100)].map((answer) => ({ kind: 'done', status: 201, answer })),
+    );
+  });
 });
