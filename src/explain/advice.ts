@@ -45,7 +45,7 @@ function aboutStockClient(edge: Edge): (string | false)[] {
 }
 
 function aboutEdge(edge: Edge): (string | false)[] {
-  const { from, to, calls, retriedAfter, stops, abandoned, repeatedCalls } = edge;
+  const { from, to, calls, retriedAfter, stops, abandoned, repeatedCalls, hiddenRetries } = edge;
   const throttled = retriedAfter.quota ?? 0;
   const held = (stops.budget ?? 0) + (stops['route-down'] ?? 0);
   const unsafe = stops['unsafe-write'] ?? 0;
@@ -54,6 +54,9 @@ function aboutEdge(edge: Edge): (string | false)[] {
     repeatedCalls > 0 &&
       `${from} repeated ${counted(repeatedCalls, 'call')} to ${to} that stormbrake had given up on. ` +
         'Remove the retry loop around the client.',
+    hiddenRetries > 0 &&
+      `${to} got ${counted(hiddenRetries, 'retry', 'retries')} that the spans of ${from} do not show. ` +
+        'Look for a retry setting in its HTTP library, or in a proxy between them.',
     throttled >= Math.max(PATTERN, calls / 10) &&
       `${from} retried ${figure(throttled)} quota refusals from ${to}. State the limit with createClient()'s ` +
         '`rate` or `maxConcurrent`, so that requests wait before they are sent.',

@@ -15,6 +15,7 @@ class EdgeTally {
   rescued = 0;
   earlyRetries = 0;
   repeatedCalls = 0;
+  hiddenRetries = 0;
   abandoned = 0;
   /** Failed calls after which the handler answered, and those after which it answered with success. */
   answeredAfter = 0;
@@ -32,7 +33,7 @@ class EdgeTally {
   }
 
   toEdge(from: string, to: string): Edge {
-    const { calls, attempts, failed, rescued, earlyRetries, repeatedCalls, abandoned } = this;
+    const { calls, attempts, failed, rescued, earlyRetries, repeatedCalls, hiddenRetries, abandoned } = this;
     const [evidence = 'mixed'] = this.evidence.size === 1 ? this.evidence : [];
     const waitAt = (share: number): number => Math.max(0, Math.round(quantile(this.firstWaitsMs, share)));
     return {
@@ -50,6 +51,7 @@ class EdgeTally {
       firstWaitMs: this.firstWaitsMs.length > 0 ? [waitAt(0.1), waitAt(0.5), waitAt(0.9)] : null,
       earlyRetries,
       repeatedCalls,
+      hiddenRetries,
       abandoned,
     };
   }
@@ -107,6 +109,7 @@ export class Edges {
     if (!continues) edge.calls++;
     // The numbers show attempts whose spans were lost.
     edge.attempts += Math.max(attempts.length, owner ? last.span.attempt - first.attempt + 1 : 0);
+    edge.hiddenRetries += call.hiddenRetries;
     edge.evidence.add(owner ? 'client' : 'inferred');
 
     attempts.forEach((attempt, index) => {

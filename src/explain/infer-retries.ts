@@ -20,7 +20,7 @@ interface Rhythm {
 
 const gapBetween = (before: Attempt, after: Attempt): number => after.span.startMs - before.span.endMs;
 const periodBetween = (before: Attempt, after: Attempt): number => after.span.startMs - before.span.startMs;
-const endedAt = ({ span }: Attempt): number => span.endMs - Math.min(ROUNDING_MS, durationOf(span) / 2);
+export const endedAt = ({ span }: Attempt): number => span.endMs - Math.min(ROUNDING_MS, durationOf(span) / 2);
 const near = (ms: number, usualMs: number): boolean => Math.abs(ms - usualMs) <= Math.max(NO_PAUSE_MS, usualMs / 10);
 
 const invitesRetry = ({ outcome, span }: Attempt): boolean =>

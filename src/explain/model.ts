@@ -23,6 +23,8 @@ export interface Attempt {
   /** Set when stormbrake made it. */
   readonly owner: Owner | undefined;
   served: Handler | undefined;
+  /** Further handlers under the same client span. */
+  alsoServed?: Handler[];
 }
 
 /** What stormbrake recorded about one call. */
@@ -36,6 +38,8 @@ export interface Call {
   readonly to: string;
   /** In order, and never empty. */
   readonly attempts: Attempt[];
+  /** Of those, the retries that the client's spans do not show. */
+  readonly hiddenRetries: number;
 }
 
 /** `unknown` is a gap between a stock client's attempts: backoff and Retry-After look the same. */

@@ -57,6 +57,8 @@ export interface Edge {
   readonly earlyRetries: number;
   /** stormbrake calls that the application made again after they had failed. */
   readonly repeatedCalls: number;
+  /** Retries that only the server's spans show: made beneath one client span, by an HTTP library or a proxy. */
+  readonly hiddenRetries: number;
   /** Attempts that timed out while the server went on working. */
   readonly abandoned: number;
 }

@@ -93,6 +93,9 @@ export function buildTree(spans: readonly Span[]): Tree {
     if (request && !request.served) {
       request.served = handler;
       request.outcome = outcomeSeenFromBothEnds(request.span, request.outcome, span);
+    } else if (request && span.kind === 'server') {
+      request.alsoServed ??= [];
+      request.alsoServed.push(handler);
     }
     return handler;
   }

@@ -109,3 +109,15 @@ describe('waits', () => {
     expect(report(sends).advice).toContainEqual(expect.stringMatching(advice));
   });
 });
+
+test.each<[string, Request[], number]>([
+  ['a proxy that retries a 503', series(api, [503, 200]), 2],
+  ['an untraced service that asks twice', series(api, [200, 200]), 1],
+  ['an untraced service whose fan-out fails', Array(2).fill({ ...api, status: 503 }), 1],
+  ['an untraced service that goes on to another path', pages([503, 200]), 1],
+])('several server spans under one client span: %s', (_name, sends, attempts) => {
+  const [root, client, ...rest] = trace({ to: 'web', sends });
+  const servers = rest.filter(({ kind }) => kind === 'server').map((span) => ({ ...span, parent: client.id }));
+  const { edges } = explain(asOtlp([root, { ...client, ms: 200 }, ...servers]));
+  expect(edges).toMatchObject([{ calls: 1, attempts, hiddenRetries: attempts - 1 }]);
+});

@@ -155,3 +155,12 @@ const INVENTORY = { to: 'inventory' };
 /** Each edge as "calls/attempts". */
 export const counts = ({ edges }) =>
   Object.fromEntries(edges.map(({ from, to, calls, attempts }) => [`${from}>${to}`, `${calls}/${attempts}`]));
+
+/** The batches of a JSON Lines text, with only the traces whose id begins with `prefix`. */
+export function onlyTraces(text: string, prefix: string): object[] {
+  const keep = (key, value) => (key === 'spans' ? value.filter(({ traceId }) => traceId.startsWith(prefix)) : value);
+  return text
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line, keep));
+}
