@@ -15,11 +15,11 @@ export interface Load {
   readonly perSecond: number;
   readonly durationMs: number;
   readonly signal: AbortSignal;
-  readonly onVisit: (visit: Visit) => void;
+  readonly onVisit?: (visit: Visit) => void;
 }
 
 /** Longer than either client's retries last, so that the user's patience decides no comparison. */
-const PATIENCE_MS = 30_000;
+export const PATIENCE_MS = 30_000;
 
 /**
  * Sends requests at a steady rate, however slowly they are answered, and resolves when the last has ended.
@@ -39,7 +39,7 @@ export async function driveLoad(url: string, { perSecond, durationMs, signal, on
       open.add(user);
       void visit(url, index, user).then((ended) => {
         open.delete(user);
-        if (!signal.aborted) onVisit(ended);
+        if (!signal.aborted) onVisit?.(ended);
       });
     }
     while (open.size > 0) await sleep(20, undefined, { signal });

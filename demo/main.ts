@@ -1,18 +1,22 @@
 import { parseArgs } from 'node:util';
 import { compare, type Plan } from './comparison.js';
+import { serveLivePage } from './live/serve.js';
 import { runProgram } from './program.js';
 import { Progress } from './report/progress.js';
-import { exportNote, introduction, report } from './report/report.js';
+import { exportNote, introduction, invitation, report } from './report/report.js';
 import { otlpEndpoint } from './service/otlp-endpoint.js';
 import { numberBetween, readSettings } from './settings.js';
 
 const USAGE = `Usage: npm start -- [--once] [--outage SECONDS] [--rate PER_SECOND]
 
-  --once      print one comparison and exit
+  --once      print one comparison and exit, as happens outside a terminal; otherwise a live page follows
   --outage    how long inventory is down: 1 to 20 seconds (default 4)
   --rate      user requests a second: 2 to 100 (default 20)
 
 Set OTEL_EXPORTER_OTLP_ENDPOINT to send the traces and metrics to an OTLP/HTTP receiver too.`;
+
+/** A page that was forgotten does not keep six services under load for ever. */
+const LIVE_MINUTES = 60;
 
 // npm runs this through a shell, which passes no signal on when it is killed.
 const parentPid = process.ppid;
@@ -41,4 +45,9 @@ await runProgram(async (stopping) => {
   console.log(report(plan, runs));
   const failure = runs.stormbrake.exportFailure ?? runs.stock.exportFailure;
   console.log(exportNote(otlpEndpoint('TRACES') ?? otlpEndpoint('METRICS'), failure));
+
+  if (values.once || !process.stdout.isTTY) return;
+  await serveLivePage({ perSecond: rate, durationMs: LIVE_MINUTES * 60_000 }, stopping, (url) =>
+    console.log(invitation(url, LIVE_MINUTES)),
+  );
 });

@@ -21,6 +21,7 @@ interface OtlpSpan {
   readonly startTimeUnixNano: string;
   readonly endTimeUnixNano: string;
   readonly attributes: readonly KeyValue[];
+  readonly status: { readonly code?: number };
 }
 
 interface Points {
@@ -43,6 +44,7 @@ export interface OtlpMetrics {
   }[];
 }
 
+const STATUS_ERROR = 2;
 const SPAN_KINDS = ['unspecified', 'internal', 'server', 'client', 'producer', 'consumer'] as const;
 
 export interface Span {
@@ -54,6 +56,8 @@ export interface Span {
   readonly kind: (typeof SPAN_KINDS)[number];
   readonly startMs: number;
   readonly endMs: number;
+  /** The span's status is ERROR. */
+  readonly error: boolean;
   readonly attributes: Attributes;
 }
 
@@ -80,6 +84,7 @@ export function spansOf({ resourceSpans }: OtlpTraces): Span[] {
         kind: SPAN_KINDS[span.kind] ?? 'unspecified',
         startMs: toMs(span.startTimeUnixNano),
         endMs: toMs(span.endTimeUnixNano),
+        error: span.status.code === STATUS_ERROR,
         attributes: toAttributes(span.attributes),
       }));
   });

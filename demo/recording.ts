@@ -5,15 +5,12 @@ const MAX_POINTS = 100_000;
 
 /** The newest spans and metric readings of one chain. */
 export class Recording {
-  readonly #batches: { otlp: OtlpTraces; spans: Span[] }[] = [];
-  #spanCount = 0;
+  readonly #spans: Span[] = [];
   readonly #points: Point[] = [];
 
   addTraces(otlp: OtlpTraces): void {
-    const spans = spansOf(otlp);
-    this.#batches.push({ otlp, spans });
-    this.#spanCount += spans.length;
-    while (this.#spanCount > MAX_SPANS) this.#spanCount -= this.#batches.shift()?.spans.length ?? 0;
+    this.#spans.push(...spansOf(otlp));
+    this.#spans.splice(0, this.#spans.length - MAX_SPANS);
   }
 
   addMetrics(otlp: OtlpMetrics): void {
@@ -21,17 +18,13 @@ export class Recording {
     this.#points.splice(0, this.#points.length - MAX_POINTS);
   }
 
-  spans(): Span[] {
-    return this.#batches.flatMap(({ spans }) => spans);
-  }
-
-  /** The same spans as the SDK encoded them. */
-  otlpTraces(): OtlpTraces {
-    return { resourceSpans: this.#batches.flatMap(({ otlp }) => otlp.resourceSpans) };
+  /** Those that began at `fromMs` or later. */
+  spans(fromMs = 0): Span[] {
+    return this.#spans.filter((span) => span.startMs >= fromMs);
   }
 
   /** Oldest first. */
-  points(metric: string): Point[] {
-    return this.#points.filter((point) => point.metric === metric);
+  points(service: string, metric: string, fromMs: number): Point[] {
+    return this.#points.filter((point) => point.atMs >= fromMs && point.metric === metric && point.service === service);
   }
 }

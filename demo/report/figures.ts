@@ -1,6 +1,7 @@
 import type { Run } from '../comparison.js';
 import type { Visit } from '../load.js';
-import { serviceName } from '../topology.js';
+import type { Span } from '../otlp.js';
+import { serviceName, type Variant } from '../topology.js';
 
 /** "Hit" visits are those that began during the outage. A time is undefined when no visit had one. */
 export interface Figures {
@@ -17,12 +18,17 @@ export interface Figures {
   readonly recoveryMs: number;
 }
 
-/** When each request reached inventory, refused or not, by its own spans. Oldest first. */
-export function arrivalsAtInventory({ variant, spans, startMs }: Run): number[] {
+/** Inventory's own span for each request that reached it, refused or not. */
+export function atInventory(variant: Variant, spans: readonly Span[]): Span[] {
   const service = serviceName(variant, 'inventory');
-  return spans
-    .filter((span) => span.service === service && span.kind === 'server' && span.startMs >= startMs)
+  return spans.filter((span) => span.service === service && span.kind === 'server');
+}
+
+/** Oldest first. */
+export function arrivalsAtInventory({ variant, spans, startMs }: Run): number[] {
+  return atInventory(variant, spans)
     .map((span) => span.startMs)
+    .filter((atMs) => atMs >= startMs)
     .sort((a, b) => a - b);
 }
 
@@ -48,7 +54,7 @@ export function figuresOf(run: Run): Figures {
   };
 }
 
-function busiestSecond(sortedMs: readonly number[]): number {
+export function busiestSecond(sortedMs: readonly number[]): number {
   let most = 0;
   for (const [index, atMs] of sortedMs.entries()) {
     while ((sortedMs[index + most] ?? Infinity) < atMs + 1000) most++;
@@ -56,6 +62,6 @@ function busiestSecond(sortedMs: readonly number[]): number {
   return most;
 }
 
-function medianWaitMs(visits: readonly Visit[]): number | undefined {
+export function medianWaitMs(visits: readonly Pick<Visit, 'startMs' | 'endMs'>[]): number | undefined {
   return visits.map((visit) => visit.endMs - visit.startMs).sort((a, b) => a - b)[visits.length >> 1];
 }

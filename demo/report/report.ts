@@ -1,9 +1,10 @@
 import type { Plan, Run } from '../comparison.js';
 import type { Span } from '../otlp.js';
 import { perVariant, VARIANTS, type Variant } from '../topology.js';
-import { arrivalsAtInventory, figuresOf } from './figures.js';
+import { duration } from '../words.js';
+import { arrivalsAtInventory, atInventory, figuresOf } from './figures.js';
 import { table } from './table.js';
-import { duration, paint } from './text.js';
+import { paint } from './text.js';
 import { timeline } from './timeline.js';
 import { waterfall } from './waterfall.js';
 
@@ -54,7 +55,7 @@ function oneTrace({ perSecond, beforeMs, outageMs }: Plan, runs: Record<Variant,
   const lines = [`${heading}  ${paint('dim', `trace ${first.traceId}`)}`, ...waterfall(traces.stormbrake)];
   const root = traces.stock.find((span) => !span.parentId);
   if (!root) return lines;
-  const requests = arrivalsAtInventory({ ...runs.stock, spans: traces.stock }).length;
+  const requests = atInventory('stock', traces.stock).length;
   const status = root.attributes['http.response.status_code'];
   return [
     ...lines,
@@ -73,4 +74,11 @@ export function exportNote(endpoint: string | undefined, failure: string | undef
   const where = URL.canParse(endpoint) ? new URL(endpoint).origin : 'the OTLP endpoint';
   if (failure) return block([paint('red', `Exporting to ${where} over OTLP/HTTP failed:`), failure]);
   return block([`Traces and metrics were also sent to ${where}.`]);
+}
+
+export function invitation(url: string, minutes: number): string {
+  return block([
+    `${paint('bold', 'Cause your own outage, overload or quota, and watch it live:')} ${paint('cyan', url)}`,
+    paint('dim', `The page stays up for ${minutes} minutes. Ctrl-C ends it now.`),
+  ]);
 }

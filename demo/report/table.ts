@@ -1,17 +1,18 @@
 import { TITLE, VARIANTS, type Variant } from '../topology.js';
+import { duration, percent, quotient } from '../words.js';
 import type { Figures } from './figures.js';
-import { COLOUR, duration, paint } from './text.js';
+import { COLOUR, paint } from './text.js';
 
 const LABEL_WIDTH = 52;
 const CELL_WIDTH = 20;
 
 const share = (part: number, whole: number): string =>
-  whole === 0 ? '-' : `${part} of ${whole} (${Math.floor((100 * part) / whole)}%)`;
+  whole === 0 ? '-' : `${part} of ${whole} (${percent(part, whole)})`;
 
 const SECTIONS: Record<string, Record<string, (figures: Figures) => string>> = {
   'The failing service': {
     'Requests received while it was down': (f) => String(f.requestsInOutage),
-    'Per user request in that time': (f) => (f.hit === 0 ? '-' : (f.requestsInOutage / f.hit).toFixed(2)),
+    'Per user request in that time': (f) => quotient(f.requestsInOutage, f.hit),
     'Requests in its busiest second': (f) => String(f.busiestSecond),
   },
   Users: {

@@ -9,8 +9,3 @@ export const COLOUR: Record<Variant, Style> = { stock: 'magenta', stormbrake: 'c
 export function paint(style: Style, text: string): string {
   return styleText(style, text, { stream: process.stdout });
 }
-
-export function duration(ms: number | undefined): string {
-  if (ms === undefined) return '-';
-  return Math.round(ms) < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
-}

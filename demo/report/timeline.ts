@@ -1,7 +1,8 @@
 import type { Run } from '../comparison.js';
 import { perVariant, TITLE, VARIANTS, type Variant } from '../topology.js';
+import { duration } from '../words.js';
 import { arrivalsAtInventory } from './figures.js';
-import { COLOUR, duration, paint } from './text.js';
+import { COLOUR, paint } from './text.js';
 
 const WIDTH = 42;
 const HEIGHT = 6;
