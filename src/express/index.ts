@@ -6,4 +6,5 @@ export type { Store } from '../stores/store.js';
 export { errorHandler } from './error-handler.js';
 export type * from './guard.js';
 export { guard } from './guard.js';
+export { type IdempotencyOptions, type IdempotentRun, idempotency } from './idempotency/index.js';
 export { type RateLimitOptions, rateLimit } from './rate-limit.js';

@@ -63,7 +63,7 @@ export class RecordTable {
   #claim(claim: Claim, rules: RecordRules): ClaimResult {
     const entry = this.#live(claim.id);
     if (!entry) {
-      if (!this.#hasRoom()) return { kind: 'full' };
+      if (!this.#hasRoom()) return { kind: 'unavailable' };
       this.#write(claim, rules, false, undefined);
       return { kind: 'claimed' };
     }

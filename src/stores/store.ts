@@ -46,7 +46,7 @@ export interface Claim {
 }
 
 export type ClaimResult =
-  | { readonly kind: 'claimed' | 'taken-over' | 'running' | 'lapsed' | 'mismatch' | 'full' }
+  | { readonly kind: 'claimed' | 'taken-over' | 'running' | 'lapsed' | 'mismatch' | 'unavailable' }
   | { readonly kind: 'done'; readonly status: number; readonly answer: string | undefined };
 
 /** Idempotency records. Only `claim` can fail, and then it leaves nothing claimed. */

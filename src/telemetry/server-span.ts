@@ -113,6 +113,10 @@ export class ServerSpan {
     this.#set(ATTRIBUTE.queueMs, Math.round(queueMs));
   }
 
+  idempotency(result: string): void {
+    this.#set(ATTRIBUTE.idempotency, result);
+  }
+
   doNotRetry(): void {
     this.#set(ATTRIBUTE.doNotRetry, true);
   }

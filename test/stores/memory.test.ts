@@ -53,7 +53,12 @@ describe('records', () => {
   test('when full refuses new keys, says so once, and drops no live record', () => {
     const records: any = memoryStore({ maxRecords: 2 }).records(rules);
     for (const id of ['a', 'b']) records.finish(bid(id), 200, id);
-    expect(['c', 'd', 'a', 'b'].map((id) => records.claim(bid(id)).kind)).toEqual(['full', 'full', 'done', 'done']);
+    expect(['c', 'd', 'a', 'b'].map((id) => records.claim(bid(id)).kind)).toEqual([
+      'unavailable',
+      'unavailable',
+      'done',
+      'done',
+    ]);
     expect(warnings).toEqual([expect.stringContaining('maxRecords')]);
   });
 
