@@ -154,3 +154,23 @@ tests:
         values: 0+20x20
     alert_rule_test:
       - { eval_time: 8m, alertname: StormbrakeSheddingFirstAttempts, exp_alerts: [] }
+
+  - name: a store that stays down pages for writes; a short failover and a fallback of quotas do not
+    interval: 15s
+    input_series:
+      - series: 'stormbrake_store_fallbacks_total{job="orders", use="idempotency"}'
+        values: 0+30x40 1200x40
+      - series: 'stormbrake_store_fallbacks_total{job="failover", use="idempotency"}'
+        values: 0x10 300 600x70
+      - series: 'stormbrake_store_fallbacks_total{job="web", use="quota"}'
+        values: 0+300x80
+    alert_rule_test:
+      - { eval_time: 2m, alertname: StormbrakeWritesRefused, exp_alerts: [] }
+      - eval_time: 6m
+        alertname: StormbrakeWritesRefused
+        exp_alerts:
+          - exp_labels: { severity: page, job: orders, use: idempotency }
+            exp_annotations:
+              summary: orders is refusing keyed writes, because its store is unavailable or full.
+              runbook_url: docs/runbooks.md#stormbrakewritesrefused
+      - { eval_time: 14m, alertname: StormbrakeWritesRefused, exp_alerts: [] }

@@ -127,3 +127,38 @@ tests:
             exp_annotations:
               summary: stock had traffic in the last day and now reports nothing, so its other alerts cannot fire.
               runbook_url: docs/runbooks.md#stormbraketelemetrymissing
+
+  - name: quotas that stay local get a ticket, and one bad minute does not
+    interval: 1m
+    input_series:
+      - series: 'stormbrake_store_fallbacks_total{job="web", use="quota"}'
+        values: 0+600x20
+      - series: 'stormbrake_store_fallbacks_total{job="blip", use="budget"}'
+        values: 0x7 600x13
+    alert_rule_test:
+      - { eval_time: 4m, alertname: StormbrakeStoreFailing, exp_alerts: [] }
+      - eval_time: 10m
+        alertname: StormbrakeStoreFailing
+        exp_alerts:
+          - exp_labels: { severity: ticket, job: web, use: quota }
+            exp_annotations:
+              summary: The store of web is failing, so its replicas do not share their quota.
+              runbook_url: docs/runbooks.md#stormbrakestorefailing
+
+  - name: one write in doubt gets a ticket for half an hour, and replays get none
+    interval: 1m
+    input_series:
+      - series: 'stormbrake_server_idempotency_total{job="orders", result="unknown"}'
+        values: 0x5 1x45
+      - series: 'stormbrake_server_idempotency_total{job="stock", result="replayed"}'
+        values: 0+60x50
+    alert_rule_test:
+      - { eval_time: 4m, alertname: StormbrakeWriteInDoubt, exp_alerts: [] }
+      - eval_time: 20m
+        alertname: StormbrakeWriteInDoubt
+        exp_alerts:
+          - exp_labels: { severity: ticket, job: orders }
+            exp_annotations:
+              summary: orders has a keyed write whose outcome is unknown, or that ran twice.
+              runbook_url: docs/runbooks.md#stormbrakewriteindoubt
+      - { eval_time: 45m, alertname: StormbrakeWriteInDoubt, exp_alerts: [] }

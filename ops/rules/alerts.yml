@@ -35,9 +35,39 @@ groups:
           runbook_url: docs/runbooks.md#stormbrakesheddingfirstattempts
           traces_url: 'http://localhost:16686/search?service={{ $labels.job | reReplaceAll ".*/" "" | urlquery }}&tags={{ urlquery `{"stormbrake.admission":"refused"}` }}'
 
+      - alert: StormbrakeWritesRefused
+        expr: |
+          job_use:stormbrake_store_fallbacks:rate2m{use="idempotency"} > 0.1
+        for: 3m
+        labels:
+          severity: page
+        annotations:
+          summary: '{{ $labels.job }} is refusing keyed writes, because its store is unavailable or full.'
+          runbook_url: docs/runbooks.md#stormbrakewritesrefused
+
   - name: stormbrake-tickets
     interval: 1m
     rules:
+      - alert: StormbrakeStoreFailing
+        expr: |
+          job_use:stormbrake_store_fallbacks:rate2m{use!="idempotency"} > 0.1
+        for: 5m
+        labels:
+          severity: ticket
+        annotations:
+          summary: 'The store of {{ $labels.job }} is failing, so its replicas do not share their {{ $labels.use }}.'
+          runbook_url: docs/runbooks.md#stormbrakestorefailing
+
+      # No floor: one such write is worth a look. It stays open for half an hour.
+      - alert: StormbrakeWriteInDoubt
+        expr: |
+          max by (job) (max_over_time(job_result:stormbrake_server_idempotency:rate2m{result=~"unknown|superseded"}[30m])) > 0
+        labels:
+          severity: ticket
+        annotations:
+          summary: '{{ $labels.job }} has a keyed write whose outcome is unknown, or that ran twice.'
+          runbook_url: docs/runbooks.md#stormbrakewriteindoubt
+
       - alert: StormbrakeCallerRetryRatioHigh
         expr: |
           job_caller:stormbrake_server_retries:rate2m / job_caller:stormbrake_server_requests:rate2m > 0.2

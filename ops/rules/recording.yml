@@ -32,3 +32,7 @@ groups:
       # Calls made plus requests served, for a service that has either end of the library or both.
       - record: job:stormbrake_traffic:rate2m
         expr: sum by (job) (job_destination:stormbrake_client_calls:rate2m or job_caller:stormbrake_server_requests:rate2m)
+      - record: job_result:stormbrake_server_idempotency:rate2m
+        expr: sum by (job, result) (rate(stormbrake_server_idempotency_total[2m]))
+      - record: job_use:stormbrake_store_fallbacks:rate2m
+        expr: sum by (job, use) (rate(stormbrake_store_fallbacks_total[2m]))

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import express from 'express';
 import { createClient } from 'stormbrake';
-import { guard, rateLimit } from 'stormbrake/express';
+import { guard, idempotency, memoryStore, rateLimit } from 'stormbrake/express';
 
 const LIFETIME_MS = 420_000;
 const { KIND } = process.env;
@@ -17,9 +17,9 @@ async function serve(...handlers) {
   return `http://127.0.0.1:${server.address().port}/?key=SECRET`;
 }
 
-function call(url, perSecond, options = {}) {
+function call(url, perSecond, options = {}, method = 'get') {
   const client = createClient({ caller: KIND, ...options });
-  setInterval(() => client.get(url).catch(() => {}), 1000 / perSecond);
+  setInterval(() => client[method](url).catch(() => {}), 1000 / perSecond);
 }
 
 function failEvery(period) {
@@ -43,6 +43,8 @@ const kinds = {
     call(await serve(rateLimit({ limit: 100, windowMs: 1000 }), ok), 1);
     call(await serve(rateLimit({ limit: 1, windowMs: 5000, mode: 'shadow' }), ok), 1);
     call(await serve(failEvery(1)), 1, { mode: 'shadow' });
+    const cramped = idempotency({ scope: () => KIND, store: memoryStore({ maxRecords: 3 }), ttlMs: 10_000 });
+    call(await serve(cramped, ok), 1, { maxAttempts: 1 }, 'post');
     call(await serve(serially(50)), 40, { maxAttempts: 1, deadlineMs: 3000 });
   },
 };
