@@ -106,7 +106,9 @@ export interface Case {
   readonly variant: string;
   readonly description: string;
   readonly contenders: readonly ContenderName[];
-  /** About the share of a core that one run takes, which decides how many run side by side. */
+  /** Of the peers among them, those that run without `--all-peers`: stock got and the strongest. All, if unset. */
+  readonly shortlist?: readonly ContenderName[];
+  /** About the share of a slow core that one run takes, which decides how many run side by side. */
   readonly cores: number;
   /** Run alone, with the server's capacity measured first. Its loop is meant to be busy. */
   readonly burnsCpu?: { readonly workMs: number };

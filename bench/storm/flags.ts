@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
+import { numberFrom, wordsFrom } from '../flags.js';
 import type { Case, Scale } from './case.js';
 import { CONTENDERS, type ContenderName } from './contenders.js';
 import { allCases, caseId } from './scenarios/index.js';
@@ -8,6 +9,7 @@ export const USAGE = `Usage: npm run bench:storm -- [flags]
 
   --scenario LIST   scenarios, or scenario/variant, with commas between (default: all; see --list)
   --contender LIST  contenders (default: each scenario's own)
+  --all-peers       run every peer in every variant, not each variant's shortlist
   --seed LIST       seeds; a table shows their median (default: 1)
   --rate N          multiply offered load, and the size of bursts and herds
   --pool N          multiply workers, quotas and the fleet's clients
@@ -22,26 +24,11 @@ export interface Flags {
   readonly help: boolean;
   readonly list: boolean;
   readonly cases: readonly Case[];
-  readonly contenders: readonly ContenderName[] | undefined;
+  readonly contendersIn: (theCase: Case) => readonly ContenderName[];
   readonly seeds: readonly number[];
   readonly scale: Scale;
   readonly cores: number;
   readonly json: string | undefined;
-}
-
-function numberFrom(name: string, text: string, min: number, max: number): number {
-  const value = text.trim() === '' ? Number.NaN : Number(text);
-  if (value >= min && value <= max) return value;
-  throw new Error(`--${name} must be a number from ${min} to ${max}, not ${JSON.stringify(text)}.`);
-}
-
-function wordsFrom<Word extends string>(name: string, lists: string[] | undefined, known: readonly Word[]) {
-  return lists
-    ?.flatMap((list) => list.split(','))
-    .map((word) => {
-      if (known.includes(word as Word)) return word as Word;
-      throw new Error(`There is no ${name} ${JSON.stringify(word)}. --list names them all.`);
-    });
 }
 
 export function parseFlags(args: string[]): Flags {
@@ -60,6 +47,7 @@ export function parseFlags(args: string[]): Flags {
       timeouts: factor,
       cores: { type: 'string', default: `${0.8 * availableParallelism()}` },
       json: { type: 'string' },
+      'all-peers': { type: 'boolean', default: false },
       list: { type: 'boolean', default: false },
       help: { type: 'boolean', short: 'h', default: false },
     },
@@ -75,11 +63,16 @@ export function parseFlags(args: string[]): Flags {
   const cases = allCases(scale);
   const names = (theCase: Case): string[] => [theCase.scenario, caseId(theCase)];
   const chosen = wordsFrom('scenario', values.scenario, cases.flatMap(names));
+  const named = wordsFrom('contender', values.contender, Object.keys(CONTENDERS) as ContenderName[]);
   return {
     help: values.help,
     list: values.list,
     cases: cases.filter((theCase) => !chosen || names(theCase).some((name) => chosen.includes(name))),
-    contenders: wordsFrom('contender', values.contender, Object.keys(CONTENDERS) as ContenderName[]),
+    contendersIn: ({ contenders, shortlist }) =>
+      named ??
+      contenders.filter(
+        (name) => values['all-peers'] || CONTENDERS[name].side !== 'peer' || (shortlist?.includes(name) ?? true),
+      ),
     seeds: (values.seed ?? ['1'])
       .flatMap((text) => text.split(','))
       .map((text) => numberFrom('seed', text, 0, 2 ** 32)),

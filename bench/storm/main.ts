@@ -14,10 +14,12 @@ import { caseId, UNSCALED } from './scenarios/index.js';
 /** Two processes each, of about 70 MB. */
 const MAX_SIDE_BY_SIDE = 36;
 
+const PEER_PACKAGES = ['ky', 'undici', 'cockatiel', '@smithy/util-retry', 'overload-protection'];
+
 function environment() {
   const manifest = (path: string) =>
     JSON.parse(readFileSync(new URL(`../../${path}package.json`, import.meta.url), 'utf8'));
-  const { echarts: _chart, stormbrake: _link, ...peers } = manifest('').dependencies;
+  const peers = Object.fromEntries(PEER_PACKAGES.map((name) => [name, manifest('').dependencies[name]]));
   const fromRoot = (name: string): string => manifest(`../node_modules/${name}/`).version;
   return {
     date: new Date().toISOString().slice(0, 10),
@@ -26,10 +28,10 @@ function environment() {
   };
 }
 
-async function bench({ cases, contenders, seeds, scale, cores, json }: Flags): Promise<void> {
+async function bench({ cases, contendersIn, seeds, scale, cores, json }: Flags): Promise<void> {
   const jobs: Job[] = cases.flatMap((theCase) =>
     seeds.flatMap((seed) =>
-      (contenders ?? theCase.contenders).map((contender) => ({ caseId: caseId(theCase), contender, seed, scale })),
+      contendersIn(theCase).map((contender) => ({ caseId: caseId(theCase), contender, seed, scale })),
     ),
   );
   const weigh = (job: Job): number => Math.max(settingOf(job).theCase.cores, cores / MAX_SIDE_BY_SIDE);

@@ -20,7 +20,7 @@ test('a target is judged before rounding, and no result meets none', () => {
 
 test('a peer that wins by giving up is not the best peer', () => {
   const runs = [run('stormbrake', 1, measured(1)), run('got', 1, measured(2.5)), run('cockatiel', 1, measured(0.1, 0))];
-  expect(sheetOf(outage, runs).notes).toEqual([expect.stringContaining('got, 2.50; stormbrake is 2.50x as good')]);
+  expect(sheetOf(outage, runs).notes).toEqual([expect.stringContaining('got, 2.50; stormbrake 1.00')]);
 });
 
 test.each([
@@ -30,4 +30,14 @@ test.each([
   [['--seed', ''], '--seed must be a number'],
 ])('%j is refused', (args, message) => {
   expect(() => parseFlags(args)).toThrow(message);
+});
+
+test('a shortlist leaves out peers alone, and gives way to the flags', () => {
+  const contenders = (...args) => {
+    const { cases, contendersIn } = parseFlags(['--scenario', 'partial/route-60', ...args]);
+    return contendersIn(cases[0]);
+  };
+  expect(contenders()).toEqual(['stormbrake', 'got', 'cockatiel', 'stormbrake-both-ends']);
+  expect(contenders('--all-peers')).toContain('ky');
+  expect(contenders('--contender', 'ky')).toEqual(['ky']);
 });

@@ -9,5 +9,6 @@ const gotWith =
       (await client(url, { method, headers, body, signal })).body;
   };
 
-export const stockGot = gotWith({});
+// got gives up on a Retry-After that is longer than `timeout.request`. With no timeout it obeys any, as it must here.
+export const stockGot = gotWith({ retry: { maxRetryAfter: Infinity } });
 export const singleAttempt = gotWith({ retry: { limit: 0 } });

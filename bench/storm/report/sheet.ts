@@ -63,6 +63,7 @@ function comparison(theCase: Case, rows: readonly Row[]): string[] {
   const column = columnOf(headline.key);
   const { provided } = headline;
   const among = provided ? ` with ${provided.atLeast}% ${columnOf(provided.key).title}` : '';
-  const times = Number.isFinite(lead.times) ? `; stormbrake is ${lead.times.toFixed(2)}x as good` : '';
-  return [`Best peer${among}, by ${column.title}: ${lead.peer}, ${format(column, lead.theirs)}${times}.`];
+  return [
+    `Best peer${among}, by ${column.title}: ${lead.peer}, ${format(column, lead.theirs)}; stormbrake ${format(column, lead.ours)}.`,
+  ];
 }

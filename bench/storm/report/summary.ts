@@ -37,8 +37,6 @@ export interface Lead {
   readonly peer: ContenderName;
   readonly ours: number;
   readonly theirs: number;
-  /** Above 1 when stormbrake is better. */
-  readonly times: number;
 }
 
 export function leadOverBestPeer({ headline }: Case, rows: readonly Row[]): Lead | undefined {
@@ -52,7 +50,5 @@ export function leadOverBestPeer({ headline }: Case, rows: readonly Row[]): Lead
     return counts && typeof theirs === 'number' ? [{ peer: contender, theirs }] : [];
   });
   const [best] = peers.sort((a, b) => (better === 'lower' ? a.theirs - b.theirs : b.theirs - a.theirs));
-  if (!best) return undefined;
-  const times = better === 'lower' ? best.theirs / ours : ours / best.theirs;
-  return { ...best, ours, times: best.theirs === ours ? 1 : times };
+  return best && { ...best, ours };
 }

@@ -22,10 +22,7 @@ export const LOAD_GUARD: Record<GuardName, () => Promise<Guard>> = {
         // Without `trust`, no caller's "critical" counts. It says who the callers are, and nothing about capacity:
         // the contenders' clients send a User-Agent, and the bystanders, one of which lies, do not.
         const guard = library.guard({ trust: (req) => req.get('user-agent') !== undefined });
-        if (!writes) return [guard];
-        const { idempotency } = library as { idempotency?: (options: { scope(): string }) => RequestHandler };
-        if (!idempotency) throw new Error('stormbrake/express does not export idempotency().');
-        return [guard, express.json(), idempotency({ scope: () => 'bench' })];
+        return writes ? [guard, express.json(), library.idempotency({ scope: () => 'bench' })] : [guard];
       },
       onError: () => library.errorHandler(),
     };

@@ -111,8 +111,10 @@ export const calm = (scale: Scale): Case[] =>
   variants(scale).map((variant) => ({
     ...variant,
     scenario: 'calm',
-    contenders: GUARDS,
-    cores: (variant.variant === 'burst' ? 0.4 : 0.13) * scale.rate,
+    // With nothing refused there is nothing to retry, so the guard without the client would show nothing more.
+    contenders: GUARDS.filter((name) => name !== 'guard-only'),
+    shortlist: ['overload-protection'],
+    cores: (variant.variant === 'burst' ? 0.4 : 0.25) * scale.rate,
     staggerMs: variant.variant === 'burst' ? 1_000 : undefined,
     ownServer: true,
     calls: (random) => variant.calls(random).map((call) => ({ ...call, workMs: call.workMs * scale.latency })),

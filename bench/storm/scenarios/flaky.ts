@@ -15,7 +15,8 @@ export const flaky = (scale: Scale): Case[] =>
     variant: `${failing}`,
     description: `${100 * scale.rate} calls/s for 12 s; ${failing}% of attempts get 503 at random`,
     contenders: [...CLIENTS, 'stormbrake-both-ends'],
-    cores: 0.12 * scale.rate,
+    shortlist: ['got', 'undici', 'cockatiel-retry'],
+    cores: 0.3 * scale.rate,
     calls: (random) =>
       poisson(random, 100 * scale.rate, span(0, 12_000)).map((atMs) => ({
         atMs,

@@ -23,7 +23,8 @@ function herdCase(callsEach: number, target: number, scale: Scale): Case {
     variant: `${callsEach}-each`,
     description: `${clients} clients with ${callsEach} ${together ? 'call' : 'calls'} each get 429 and Retry-After: ${HINT_SECONDS}`,
     contenders: CLIENTS,
-    cores: together ? 0.17 * scale.rate : 0.34,
+    shortlist: together ? undefined : ['got', 'aws-standard'],
+    cores: together ? 0.25 * scale.rate : 0.53,
     staggerMs: together ? 1_500 : undefined,
     calls: () =>
       Array.from({ length: clients * callsEach }, (_, index) => {

@@ -9,7 +9,8 @@ export const lostReply = (scale: Scale): Case => ({
   variant: 'cut',
   description: `${100 * scale.rate} POSTs/s for 10 s; 10% of replies are cut after the write`,
   contenders: CLIENTS,
-  cores: 0.14 * scale.rate,
+  shortlist: ['got', 'cockatiel-retry', 'aws-standard'],
+  cores: 0.32 * scale.rate,
   writes: true,
   ownServer: true,
   network:

@@ -26,6 +26,13 @@ const OUTAGES: readonly Outage[] = [
 
 const FAULT = { 503: 'answers 503', refused: 'refuses connections', hang: 'never answers' };
 
+/** The other cases run every peer. */
+const SHORTLISTS: Record<string, Case['shortlist']> = {
+  'restart refused': ['got', 'undici', 'aws-standard'],
+  'fleet 503': ['got', 'cockatiel', 'aws-standard'],
+  'chain hang': ['got', 'cockatiel', 'aws-standard'],
+};
+
 function outageCase({ scenario, how, relays, targets, ...size }: Outage, scale: Scale): Case {
   const perSecond = size.perSecond * scale.rate;
   const clients = size.clients ? scaled(size.clients, scale.pool) : 1;
@@ -44,7 +51,8 @@ function outageCase({ scenario, how, relays, targets, ...size }: Outage, scale: 
     variant: how,
     description: `${perSecond} calls/s${from}; the server ${FAULT[how]} for ${(down.toMs - down.fromMs) / 1000} s`,
     contenders: how === '503' ? [...CLIENTS, 'stormbrake-both-ends'] : CLIENTS,
-    cores: (relays ? 0.1 : 0.17) * scale.rate,
+    shortlist: SHORTLISTS[`${scenario} ${how}`],
+    cores: (relays ? 0.17 : 0.36) * scale.rate,
     relays,
     closed: how === 'refused' ? down : undefined,
     calls: (random) =>

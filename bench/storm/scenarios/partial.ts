@@ -23,7 +23,8 @@ function partialCase(part: keyof typeof PATHS, share: number, scale: Scale): Cas
     variant: `${part}-${share}`,
     description: `${100 * scale.rate} calls/s; a ${part} that takes ${share}% of them answers 503 for ${6 * scale.outage} s`,
     contenders: [...CLIENTS, 'stormbrake-both-ends'],
-    cores: 0.17 * scale.rate,
+    shortlist: ['got', 'cockatiel'],
+    cores: 0.33 * scale.rate,
     calls: (random) =>
       poisson(random, 100 * scale.rate, span(0, down.toMs)).map((atMs, index) => ({
         atMs,

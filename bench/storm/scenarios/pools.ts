@@ -40,7 +40,8 @@ function metastable(scale: Scale): Case {
     scenario: 'metastable',
     variant: 'freeze',
     description: `${words} at ${80 * scale.rate}% load freeze for ${4 * scale.outage} s of ${after.toMs / 1000} s`,
-    cores: 0.0016 * perSecond,
+    shortlist: ['got', 'cockatiel'],
+    cores: 0.0038 * perSecond,
     calls: (random) =>
       poisson(random, perSecond, span(0, after.toMs)).map((atMs) => ({ atMs, workMs: drawWorkMs(random) })),
     measure: ({ outcomes, arrivals }) => ({
@@ -69,7 +70,8 @@ function overload(scale: Scale): Case {
     scenario: 'overload',
     variant: 'surge',
     description: `${words} at ${3 * scale.rate}x load for ${12 * scale.outage} s; 20% of calls are critical, the rest bulk`,
-    cores: 0.002 * perSecond,
+    shortlist: ['got', 'undici', 'cockatiel', 'overload-protection'],
+    cores: 0.0026 * perSecond,
     calls: (random) =>
       [...poisson(random, capacity / 2, before), ...poisson(random, perSecond, surge)].map((atMs) => ({
         atMs,

@@ -65,7 +65,8 @@ function quota(shape: Shape, condition: (typeof CONDITIONS)[number], scale: Scal
     variant: shape + suffix,
     description: `${calls} bulk calls at once from ${clients} clients against ${describe(provider)}`,
     contenders: [...CLIENTS, 'stormbrake-no-priority'],
-    cores: 0.045 * scale.rate,
+    shortlist: suffix === '' ? undefined : ['aws-adaptive'],
+    cores: 0.08 * scale.rate,
     staggerMs: 250,
     calls: () =>
       Array.from({ length: calls }, (_, index) => ({
@@ -113,7 +114,8 @@ function lanes(shape: Shape, headers: boolean, scale: Scale): Case {
     variant: shape + (headers ? '-headers' : ''),
     description: `${backfill} bulk calls at once; interactive ones need ${20 * scale.rate}% of ${describe(provider)}`,
     contenders: CLIENTS,
-    cores: 0.05 * scale.pool,
+    shortlist: ['got', 'aws-adaptive'],
+    cores: 0.1 * scale.pool,
     staggerMs: 250,
     calls: (random) => [
       ...poisson(random, (quotaPerSecond / 5) * scale.rate, span(0, busy.toMs)).map((atMs) => ({ atMs, workMs })),
