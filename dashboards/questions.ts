@@ -3,6 +3,7 @@ import { ATTEMPT_CLASSES, STOP_REASONS, type StopReason } from '../src/policy/vo
 import { ATTRIBUTE, METRIC, waitSpanName } from '../src/telemetry/names.js';
 import type { Search } from './jaeger-search.js';
 import { breakdown, p95, rate, select, share } from './promql.js';
+import { PACING_QUESTION } from './pacing-question.js';
 import { STORE_QUESTION } from './store-question.js';
 
 export interface Chart {
@@ -262,6 +263,7 @@ export const QUESTIONS: readonly Question[] = [
       },
     ],
   },
+  PACING_QUESTION,
   STORE_QUESTION,
   {
     title: 'Which replica is worst?',

@@ -26,11 +26,12 @@ export function createClient(options: ClientOptions = {}): Got {
     destinations: named,
     mode,
     shutdown,
+    store,
     classify,
     onExhausted,
     ...defaults
   } = resolveOptions('createClient()', schema, options);
-  const destinations = new Destinations(destinationSettings(defaults), namedSettings(defaults, named));
+  const destinations = new Destinations(destinationSettings(defaults), namedSettings(defaults, named), store);
   observeDestinations(destinations);
   const handler = createHandler({
     destinations,

@@ -3,7 +3,7 @@ import type { CallContext } from '../config/client-options.js';
 import type { Inbound } from '../context/inbound.js';
 import type { Verdict } from '../headers/verdict.js';
 import { Call } from '../policy/call.js';
-import type { Decision, Outcome, Retry } from '../policy/decide.js';
+import type { Decision, Retry } from '../policy/decide.js';
 import type { AttemptClass, StopReason } from '../policy/vocabulary.js';
 import { changesState } from '../policy/write-safety.js';
 import { CallTrace } from '../telemetry/call-trace.js';
@@ -32,7 +32,6 @@ import { Timeout } from './timeout.js';
 /** What `calculateDelay` answers. The wait is ours, so that parking and a shutdown can shape it; got adds 1 ms. */
 const STOP = 0;
 const RETRY = 1;
-const SUCCESS: Outcome = { class: 'success' };
 
 interface Failure {
   readonly error: RequestError;
@@ -97,14 +96,17 @@ export class GotCall {
     if (this.client.onExhausted) this.#first ??= snapshot(options);
     this.checkBody(options);
     if (performance.now() >= deadline.cutAtMs(changesState(target.method))) throw this.#halted('deadline');
+    target.settlePartition();
     this.#sender.aim(target);
 
     let resume: (reason?: StopReason) => void;
-    if (this.#call.admit(target, (reason) => resume(reason)) === 'go') return this.#sender.send(pending);
+    const clearance = this.#call.admit(target, (reason) => resume(reason));
+    if (clearance === 'go') return this.#sender.send(pending);
+    if (clearance !== 'wait') throw this.#halted(clearance, Timeout.ofPacing);
     return this.#wait((wake) => {
       resume = wake;
     }).then((reason) => {
-      if (reason || this.over) throw this.#halted(reason ?? 'aborted');
+      if (reason || this.over) throw this.#halted(reason ?? 'aborted', Timeout.ofPacing);
       return this.#sender.send(pending);
     });
   }
@@ -152,13 +154,14 @@ export class GotCall {
 
   /** A stream's response headers have come, and got is passing them on. */
   streamAnswered(response: PlainResponse): void {
+    this.#sender.linger();
     if (response.statusCode < 400) this.succeeded();
     else this.failed(new HTTPError(response), true, false);
   }
 
   succeeded(): void {
     if (this.over) return;
-    const decision = this.#call.end(SUCCESS);
+    const decision = this.#call.end({ class: 'success', report: this.#sender.report() });
     this.#sender.finish({ class: 'success', hint: undefined, decision }, undefined);
     this.#end(undefined, undefined);
   }
@@ -171,8 +174,8 @@ export class GotCall {
     return this.#handOver;
   }
 
-  #target({ url, method }: Options): RequestTarget {
-    return new RequestTarget(this.client.destinations.of((url as URL).origin), method, url as URL);
+  #target(options: Options): RequestTarget {
+    return new RequestTarget(this.client.destinations.of((options.url as URL).origin), options);
   }
 
   #classify(error: RequestError): Verdict {
@@ -187,7 +190,9 @@ export class GotCall {
     }
     // With no request of ours or of a hook's, the failure is a hook's own, or the cache's answer.
     const verdict = wire || bypassed(error) ? classifyError(error, options, wire) : bare('terminal');
-    return verdict.class === 'aborted' ? verdict : this.#override(verdict, error.response, error);
+    return verdict.class === 'aborted'
+      ? verdict
+      : this.#override(verdict, error.response as Response | undefined, error);
   }
 
   #override(verdict: Verdict, response: Response | undefined, error: RequestError | undefined): Verdict {
@@ -237,10 +242,9 @@ export class GotCall {
     });
   }
 
-  #halted(reason: StopReason): Error {
+  #halted(reason: StopReason, timeout = Timeout.ofDeadline): Error {
     const { deadline } = this.#call;
-    const cause =
-      reason === 'deadline' ? Timeout.ofDeadline(deadline, deadline.inherited) : new Error('The request was not sent');
+    const cause = reason === 'deadline' ? timeout(deadline, deadline.inherited) : new Error('The request was not sent');
     this.#halt = { reason, cause };
     return cause;
   }

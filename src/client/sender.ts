@@ -1,9 +1,10 @@
 import type { Options } from 'got';
 import type { CallContext } from '../config/client-options.js';
-import { readQuotas } from '../headers/quota.js';
+import { readQuotas, tightest } from '../headers/quota.js';
 import { serverClock, type Verdict } from '../headers/verdict.js';
 import type { Call } from '../policy/call.js';
 import type { Outcome } from '../policy/decide.js';
+import type { Report } from '../policy/pacing/answer.js';
 import { changesState, isWrite, mayHaveRun, mayResendWrite, type RetryWrites } from '../policy/write-safety.js';
 import type { AttemptEnd, CallTrace } from '../telemetry/call-trace.js';
 import { hasSlowUpload, isFixed, isPiped, replayableBody } from './body.js';
@@ -64,7 +65,11 @@ export class Sender {
     const attemptMs = explicitMs ?? own.attemptTimeoutMs ?? destination.rules.attemptTimeoutMs ?? ATTEMPT_TIMEOUT_MS;
     const connectMs = own.connectTimeoutMs ?? destination.rules.connectTimeoutMs ?? CONNECT_TIMEOUT_MS;
     const slowUpload = hasSlowUpload(options);
-    const wire = new Wire(
+    const { pass } = call;
+    // A failure is classified a moment after its request closes, and may hold back whoever takes the place.
+    const onClose = (): void =>
+      void (pass && ((wire.response?.statusCode ?? 500) < 400 ? pass.release() : setImmediate(pass.release)));
+    const wire: Wire = new Wire(
       {
         origin: url.origin,
         connectMs: hasExplicitConnectTimeout(options) ? Infinity : connectMs,
@@ -75,7 +80,7 @@ export class Sender {
         slowUpload,
         native: !options.request,
       },
-      () => {},
+      onClose,
     );
     this.wire = wire;
 
@@ -118,6 +123,7 @@ export class Sender {
     return {
       class: stillRunning ? 'transient' : verdict.class,
       hintMs: verdict.hint?.ms,
+      report: this.report(),
       vetoed: verdict.vetoed,
       refused: verdict.refused !== undefined,
       stillRunning,
@@ -133,7 +139,6 @@ export class Sender {
     this.wire = undefined;
     wire.stop();
     const { response } = wire;
-    if (response) this.#noteQuota(response.headers);
     const atMs = wire.closedAtMs ?? performance.now();
     this.trace.endRequest(
       { atMs, status: response?.statusCode, httpVersion: response?.httpVersion, errorType },
@@ -142,11 +147,19 @@ export class Sender {
     );
   }
 
-  #noteQuota(headers: Parameters<typeof readQuotas>[0]): void {
-    let least = Infinity;
-    for (const { remaining, countsRequests } of readQuotas(headers, serverClock(headers, Date.now()))) {
-      if (countsRequests && remaining !== undefined) least = Math.min(least, remaining);
-    }
-    if (least !== Infinity) this.target.destination.quotaRemaining = least;
+  /** What the current response says of the quota. */
+  report(): Report | undefined {
+    const headers = this.wire?.response?.headers;
+    const quota = headers && tightest(readQuotas(headers, serverClock(headers, Date.now())));
+    if (!quota) return undefined;
+    const { remaining, resetMs } = quota;
+    this.target.destination.quotaRemaining = remaining;
+    return resetMs === undefined ? undefined : { remaining, resetMs };
+  }
+
+  /** A download goes on after its call has ended, and still counts against `maxConcurrent`. */
+  linger(): void {
+    const { pass } = this.call;
+    if (pass && this.wire?.open) pass.lingers = true;
   }
 }

@@ -10,7 +10,7 @@ export class Shutdown {
   watch(call: Call): void {
     if (this.#waiting.size === 0) this.signal.addEventListener('abort', this.#interruptAll);
     this.#waiting.add(call);
-    if (this.signal.aborted) call.interrupt('shutdown');
+    if (this.signal.aborted) call.waits.interrupt('shutdown');
   }
 
   forget(call: Call): void {
@@ -19,6 +19,6 @@ export class Shutdown {
   }
 
   readonly #interruptAll = (): void => {
-    for (const call of this.#waiting) call.interrupt('shutdown');
+    for (const call of this.#waiting) call.waits.interrupt('shutdown');
   };
 }

@@ -41,6 +41,12 @@ export class Timeout extends Error {
       : new Timeout(`The call did not finish within ${deadline.ownMs} ms (deadlineMs)`, 'deadline', 'request');
   }
 
+  static ofPacing(deadline: Deadline, inherited: boolean): Timeout {
+    const limit = inherited ? 'the time left to the request being served' : `${deadline.ownMs} ms (deadlineMs)`;
+    const message = `The request was not sent: its turn under the destination's limits does not come within ${limit}`;
+    return new Timeout(message, 'wait', 'request');
+  }
+
   /** got wraps whatever a request is destroyed with. Callers expect its TimeoutError, as for its own timers. */
   stampOn(error: RequestError): void {
     const { name, code, event, timer } = this;

@@ -65,6 +65,11 @@ export class Wire {
     });
   }
 
+  /** `onClose` is yet to be called. */
+  get open(): boolean {
+    return this.#request !== undefined && this.closedAtMs === undefined;
+  }
+
   stop(): void {
     this.#stopped = true;
     clearTimeout(this.#timer);

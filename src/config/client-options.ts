@@ -2,8 +2,10 @@ import * as v from 'valibot';
 import { SHORT_NAME } from '../headers/wire.js';
 import { type Backoff, JITTERS } from '../policy/backoff.js';
 import type { BudgetRules } from '../policy/budget.js';
+import type { Rate } from '../policy/pacing/stated-rate.js';
 import { PRIORITIES, type Priority } from '../policy/vocabulary.js';
 import type { RetryWrites } from '../policy/write-safety.js';
+import type { Store } from '../stores/store.js';
 import {
   callback,
   flag,
@@ -15,6 +17,7 @@ import {
   options,
   wholeNumber,
 } from './schema.js';
+import { storeOption } from './store-option.js';
 
 /** Options that a client, a destination or one call may set. The nearest wins. */
 export interface CallOptions {
@@ -39,6 +42,18 @@ export interface CallContext extends CallOptions {
   readonly priority?: Priority;
 }
 
+/** What `partition` is shown of a request. */
+export interface PartitionRequest {
+  readonly method: string;
+  readonly url: URL;
+  readonly headers: Readonly<Record<string, string | string[] | undefined>>;
+  /** got's `context`. */
+  readonly context: Readonly<Record<string, unknown>>;
+}
+
+/** Names the quota that a request draws on, or returns undefined to go by its credentials. */
+export type Partition = (request: PartitionRequest) => string | undefined;
+
 /** Options that a client or a destination may set. */
 export interface DestinationOptions extends CallOptions {
   /** @default { jitter: 'decorrelated', baseMs: 50, capMs: 20_000 } */
@@ -47,6 +62,16 @@ export interface DestinationOptions extends CallOptions {
   readonly budget?: boolean | Partial<BudgetRules>;
   /** The most calls that may wait for routes to recover; 0 turns parking off. @default 10_000, or 0 with no budget */
   readonly maxParked?: number;
+  /** The most requests in flight at once, for each partition. The rest wait their turn. @default learned */
+  readonly maxConcurrent?: number;
+  /** The most requests in any window, for each partition. The rest wait their turn. @default learned */
+  readonly rate?: Rate;
+  /** False paces by stated limits alone: not by RateLimit fields or refusals, and bulk work starts at once. @default true */
+  readonly pacing?: boolean;
+  /** The most calls that may wait their turn in a partition, of bulk work and of the rest apart. @default 10_000 */
+  readonly maxQueued?: number;
+  /** Whose quota a request draws on; false for one quota. @default its Authorization, Cookie and X-Api-Key */
+  readonly partition?: Partition | false;
   /** False sends no Stormbrake-* header or baggage, and no Idempotency-Key of ours unless retryWrites is true. @default true */
   readonly headers?: boolean;
   /** `'quoted'` is the IETF draft's form; most APIs expect a bare UUID. @default 'bare' */
@@ -67,6 +92,8 @@ export interface ClientSettings extends DestinationOptions {
   readonly mode?: ModeOption;
   /** Once it aborts, every wait ends and no retry is made. Attempts in flight finish. */
   readonly shutdown?: AbortSignal;
+  /** Shares each destination's retry budget and `rate` with every client on the same store. @default none */
+  readonly store?: Store;
 }
 
 const callEntries = {
@@ -97,6 +124,11 @@ const destinationEntries = {
   backoff: v.optional(backoff),
   budget: v.optional(v.lazy((value) => (typeof value === 'boolean' ? flag : budgetRules))),
   maxParked: v.optional(wholeNumber(0, 1_000_000)),
+  maxConcurrent: v.optional(wholeNumber(1)),
+  rate: v.optional(options({ limit: wholeNumber(1), windowMs: milliseconds() })),
+  pacing: v.optional(flag),
+  maxQueued: v.optional(wholeNumber(0, 1_000_000)),
+  partition: v.optional(v.union([v.literal(false), callback<Partition>()], 'a function or false')),
   headers: v.optional(flag),
   idempotencyKeyFormat: v.optional(oneOf(['bare', 'quoted'])),
 };
@@ -132,6 +164,7 @@ export function clientSchema<Classify, OnExhausted>() {
   return options({
     ...clientEntries,
     shutdown: v.optional(v.instance(AbortSignal, 'an AbortSignal')),
+    store: v.optional(storeOption('budget')),
     classify: v.optional(callback<Classify>()),
     onExhausted: v.optional(callback<OnExhausted>()),
   });

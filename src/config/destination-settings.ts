@@ -1,12 +1,19 @@
 import type { Backoff } from '../policy/backoff.js';
 import type { BudgetRules } from '../policy/budget.js';
 import type { DestinationRules } from '../policy/destination.js';
-import { type CallOptions, type DestinationOptions, isOrigin, type NamedDestination } from './client-options.js';
+import {
+  type CallOptions,
+  type DestinationOptions,
+  isOrigin,
+  type NamedDestination,
+  type Partition,
+} from './client-options.js';
 import { OptionError } from './schema.js';
 
 /** A destination's options, complete but for those whose default depends on the call. */
 export interface DestinationSettings extends DestinationRules, CallOptions {
   readonly backoff: Backoff;
+  readonly partition?: Partition | false;
   readonly headers: boolean;
   readonly idempotencyKeyFormat: 'bare' | 'quoted';
 }
@@ -19,6 +26,7 @@ export interface NamedSettings {
 const BACKOFF: Backoff = { jitter: 'decorrelated', baseMs: 50, capMs: 20_000 };
 const BUDGET: BudgetRules = { initial: 10, cap: 50, perSuccess: 0.1 };
 const MAX_PARKED = 10_000;
+const MAX_QUEUED = 10_000;
 
 /** Later layers win, but an option given as undefined hides nothing. */
 function layered<Base extends object>(base: Base, ...layers: unknown[]): Base {
@@ -42,7 +50,13 @@ export function destinationSettings(
   }
   const rules = layered(BUDGET, client.budget, own.budget);
   const budget = (own.budget ?? client.budget) !== false && { ...rules, initial: Math.min(rules.initial, rules.cap) };
-  const defaults = { maxParked: budget ? MAX_PARKED : 0, headers: true, idempotencyKeyFormat: 'bare' as const };
+  const defaults = {
+    maxParked: budget ? MAX_PARKED : 0,
+    pacing: true,
+    maxQueued: MAX_QUEUED,
+    headers: true,
+    idempotencyKeyFormat: 'bare' as const,
+  };
   return { ...layered(defaults, client, own), backoff, budget };
 }
 

@@ -44,6 +44,18 @@ export function readQuotas(headers: Headers, serverNowMs: () => number): Quota[]
   return quotas;
 }
 
+/** The limit that will stop the next request soonest. One that counts tokens or bytes says so only once it is spent. */
+export function tightest(quotas: readonly Quota[]): (Quota & { readonly remaining: number }) | undefined {
+  let least: (Quota & { readonly remaining: number }) | undefined;
+  for (const quota of quotas) {
+    const { remaining, resetMs = 0, countsRequests } = quota;
+    if (remaining === undefined || (!countsRequests && remaining >= 1)) continue;
+    const tighter = !least || (remaining - least.remaining || (least.resetMs ?? 0) - resetMs) < 0;
+    if (tighter) least = { ...quota, remaining };
+  }
+  return least;
+}
+
 function fromSiblings(headers: Headers, name: string, remaining: number | undefined, serverNowMs: () => number): Quota {
   let resetMs: number | undefined;
   for (const { word, unitMs } of DIALECTS.resetNames) {

@@ -2,9 +2,12 @@ import type { Budget } from './budget.js';
 import { Deadline, type Parent } from './deadline.js';
 import { type Decision, decide, isWaitingTurn, type Outcome, type Retry, type RetryRules, stop } from './decide.js';
 import type { Destination, Target } from './destination.js';
+import type { Pass } from './pacing/gate.js';
+import { type Clearance, Turn } from './pacing/turn.js';
 import type { Departure, Parked, Parking } from './parking.js';
 import type { Runtime } from './runtime.js';
-import type { Priority, StopReason, WaitSource } from './vocabulary.js';
+import type { Priority, StopReason } from './vocabulary.js';
+import { type Resume, type WaitObserver, Waits } from './waits.js';
 
 export interface CallRules extends RetryRules {
   readonly deadlineMs: number;
@@ -13,18 +16,15 @@ export interface CallRules extends RetryRules {
   readonly shadow: boolean;
 }
 
-export interface CallObserver {
-  waited(source: WaitSource, fromMs: number, toMs: number, destination: Destination): void;
+export interface CallObserver extends WaitObserver {
   /** Shadow mode let a retry pass that `reason` would have held back. */
   wouldStop(reason: StopReason, destination: Destination): void;
 }
 
-/** Called when a wait is over: with no reason the attempt may go, and with one the call must stop. */
-export type Resume = (reason?: StopReason) => void;
-
 const MAX_PARKED_MS = 5000;
 /** A shorter run of faults is as likely to be one bad shard, which is no reason to hold a first attempt. */
 const HOLD_BULK_AFTER_MS = 1000;
+const REDIRECTED: Outcome = { class: 'success' };
 
 /**
  * One call's life: when each attempt may go, and when to stop. The adapter drives it with
@@ -32,11 +32,11 @@ const HOLD_BULK_AFTER_MS = 1000;
  */
 export class Call {
   readonly deadline: Deadline;
+  readonly waits: Waits;
   attempts = 0;
   /** Attempts that were not merely told to wait their turn. */
   faults = 0;
   previousBackoffMs = 0;
-  waitedMs = 0;
   budgetSpent = 0;
   /** Every attempt so far was throttled or refused, so no handler has failed on this call. */
   onlyRefused = true;
@@ -45,7 +45,7 @@ export class Call {
   #loan: Budget | undefined;
   #departed: { from: Parking; as: Departure } | undefined;
   #last: { target: Target; free: boolean } | undefined;
-  #endWait: ((reason?: StopReason) => void) | undefined;
+  readonly #turn: Turn;
 
   constructor(
     readonly rules: CallRules,
@@ -54,6 +54,8 @@ export class Call {
     private readonly observer: CallObserver,
   ) {
     this.deadline = new Deadline(runtime.now(), rules.deadlineMs, parent);
+    this.waits = new Waits(runtime, observer);
+    this.#turn = new Turn(rules.priority, this.deadline, this.waits);
   }
 
   get roomMs(): number {
@@ -65,16 +67,32 @@ export class Call {
     return this.#departed?.as === 'probe';
   }
 
+  get spread(): number {
+    return this.#turn.spread;
+  }
+
+  /** The gate's leave for the request that was last admitted, if it went through one. */
+  get pass(): Pass | undefined {
+    return this.#turn.pass;
+  }
+
   /** Asks to send a request now. After 'wait', and only then, `resume` is called. */
-  admit(target: Target, resume: Resume): 'go' | 'wait' {
-    if (this.attempts > 0 || this.rules.priority !== 'bulk' || this.rules.shadow) return 'go';
+  admit(target: Target, resume: Resume): Clearance {
+    if (this.#flight) this.#turn.end(REDIRECTED, this.#flight);
+    if (this.rules.shadow) return 'go';
     const { destination } = target;
     const nowMs = this.runtime.now();
-    const route = destination.troubled(target);
-    if (!route || route.downForMs(nowMs) < HOLD_BULK_AFTER_MS || !hasRoom(destination)) return 'go';
+    const route = this.attempts === 0 && this.rules.priority === 'bulk' ? destination.troubled(target) : undefined;
+    if (!route || route.downForMs(nowMs) < HOLD_BULK_AFTER_MS || !hasRoom(destination)) {
+      return this.#turn.take(target, this.attempts, nowMs, resume);
+    }
+    const takeTurn: Resume = (reason) => {
+      const clearance = reason ?? this.#turn.take(target, this.attempts, this.runtime.now(), resume);
+      if (clearance !== 'wait') resume(clearance === 'go' ? undefined : clearance);
+    };
     // In the end it is sent all the same: only one shard of the route may be down, and not this call's.
     const keptMs = Math.min(this.rules.attemptTimeoutMs, this.roomMs / 2);
-    this.#park(route, destination, this.deadline.lastSendAtMs - keptMs, () => resume(), resume);
+    this.#park(route, destination, this.deadline.lastSendAtMs - keptMs, () => takeTurn(), takeTurn);
     return 'wait';
   }
 
@@ -98,8 +116,9 @@ export class Call {
     const decision = decide(outcome, this, this.rules, this.runtime.random);
     if (decision.kind !== 'retry' || !target) return decision;
 
-    // Waiting out a server's own word on a quota is no storm. A throttle that names no time may be one.
-    const free = outcome.resend === true || (waitingTurn && Boolean(outcome.hintMs));
+    // Waiting out a server's own word on a quota is no storm. Nor is a throttle that names no time, while it is paced.
+    const paced = outcome.class === 'throttled' && outcome.hintMs === undefined && target.destination.rules.pacing;
+    const free = outcome.resend === true || paced || (waitingTurn && Boolean(outcome.hintMs));
     this.#last = { target, free };
     this.previousBackoffMs = decision.backoffMs;
     if (outcome.resend) return decision;
@@ -119,9 +138,8 @@ export class Call {
   /** Waits as `end` decided, then for the route if it is down. `resume` is never called from within this method. */
   pause(retry: Retry, resume: Resume): void {
     const { target, free } = this.#last as { target: Target; free: boolean };
-    const done = this.#startWait(retry.delayMs > 0 ? retry.source : undefined, target.destination, resume, () =>
-      cancel(),
-    );
+    const source = retry.delayMs > 0 ? retry.source : undefined;
+    const done = this.waits.start({ source, destination: target.destination }, resume, () => cancel());
     const cancel = this.runtime.at(this.runtime.now() + retry.delayMs, () => {
       done();
       if (free) resume();
@@ -129,13 +147,8 @@ export class Call {
     });
   }
 
-  /** Ends the current wait, if there is one, and stops the call. */
-  interrupt(reason: StopReason): void {
-    this.#endWait?.(reason);
-  }
-
   close(): void {
-    this.#endWait?.();
+    this.waits.interrupt();
     this.#land({ class: 'aborted' });
   }
 
@@ -148,6 +161,7 @@ export class Call {
     this.#loan?.settle(flight !== undefined && outcome.class !== 'success', nowMs);
     this.#loan = undefined;
     if (departed?.as === 'probe') departed.from.probeEnded();
+    this.#turn.end(outcome, flight);
     if (!flight) return undefined;
 
     const { target, sentAtMs } = flight;
@@ -205,7 +219,7 @@ export class Call {
 
   #park(parking: Parking, destination: Destination, expiresAtMs: number, expired: () => void, resume: Resume): void {
     const parkedAtMs = this.runtime.now();
-    const done = this.#startWait('recovery', destination, resume, () => {
+    const done = this.waits.start({ source: 'recovery', destination }, resume, () => {
       destination.parked--;
       parking.cancel(parked);
     });
@@ -223,24 +237,6 @@ export class Call {
     };
     destination.parked++;
     parking.park(parked);
-  }
-
-  /** Makes a wait interruptible, and returns what to call when it ends by itself. */
-  #startWait(source: WaitSource | undefined, destination: Destination, resume: Resume, cancel: () => void): () => void {
-    const fromMs = this.runtime.now();
-    const done = (): void => {
-      this.#endWait = undefined;
-      if (!source) return;
-      const toMs = this.runtime.now();
-      this.waitedMs += toMs - fromMs;
-      this.observer.waited(source, fromMs, toMs, destination);
-    };
-    this.#endWait = (reason) => {
-      cancel();
-      done();
-      if (reason) resume(reason);
-    };
-    return done;
   }
 
   #enforce(reason: StopReason, target: Target): boolean {

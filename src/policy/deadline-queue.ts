@@ -19,6 +19,16 @@ export class DeadlineQueue<Waiter extends Expiring> {
     this.#waiters.splice(this.#firstAfter(waiter.expiresAtMs), 0, waiter);
   }
 
+  /** How many would be ahead of a waiter that is added now. */
+  ahead(waiter: Waiter): number {
+    return this.#firstAfter(waiter.expiresAtMs);
+  }
+
+  /** Moves the waiters that `belongs` accepts to an empty queue. */
+  moveTo(other: DeadlineQueue<Waiter>, belongs: (waiter: Waiter) => boolean): void {
+    for (const waiter of this.#waiters.splice(0)) (belongs(waiter) ? other : this).#waiters.push(waiter);
+  }
+
   delete(waiter: Waiter): void {
     if (this.#waiters[0] === waiter) {
       this.#waiters.shift();

@@ -1,10 +1,12 @@
 import { type Backoff, backoffMs, hintedWaitMs } from './backoff.js';
+import type { Report } from './pacing/answer.js';
 import type { AttemptClass, StopReason } from './vocabulary.js';
 
 /** How an attempt ended, with nothing of HTTP left in it. */
 export interface Outcome {
   readonly class: AttemptClass;
   readonly hintMs?: number | undefined;
+  readonly report?: Report | undefined;
   /** The server said "do not retry". */
   readonly vetoed?: boolean;
   /** The server turned the request away before any handler ran. */
@@ -32,6 +34,8 @@ export interface Progress {
   readonly previousBackoffMs: number;
   /** The longest wait that still leaves the next attempt useful time. */
   readonly roomMs: number;
+  /** The share of the usual backoff and jitter that the wait needs. @default 1 */
+  readonly spread?: number;
 }
 
 export type Retry = { kind: 'retry'; delayMs: number; source: 'backoff' | 'server'; backoffMs: number };
@@ -55,7 +59,7 @@ export function decide(outcome: Outcome, progress: Progress, rules: RetryRules, 
   if (outcome.class === 'success' && !outcome.resend) return DONE;
   if (reason) return stop(reason);
 
-  const { attempts, faults, previousBackoffMs, roomMs } = progress;
+  const { attempts, faults, previousBackoffMs, roomMs, spread = 1 } = progress;
   const { maxAttempts } = rules;
   if (attempts >= (maxAttempts ?? DEFAULT_MAX_ATTEMPTS) || faults >= (maxAttempts ?? DEFAULT_MAX_FAULTS)) {
     return stop('attempts');
@@ -70,7 +74,10 @@ export function decide(outcome: Outcome, progress: Progress, rules: RetryRules, 
     ? { ...rules.backoff, baseMs: Math.max(rules.backoff.baseMs, UNHINTED_THROTTLE_BASE_MS) }
     : rules.backoff;
   const ownMs = backoffMs(backoff, attempts, previousBackoffMs, random());
-  const delayMs = hintMs > 0 ? hintedWaitMs(hintMs, ownMs, roomMs, random()) : ownMs;
+  // Where the gate does the backing off, a call that came back later each time would always find the quota gone.
+  const leastMs = hintMs > 0 ? 0 : Math.min(ownMs, backoff.baseMs);
+  const addedMs = spread < 1 ? leastMs + (ownMs - leastMs) * spread : ownMs;
+  const delayMs = hintMs > 0 ? hintedWaitMs(hintMs, addedMs, roomMs, spread * random()) : addedMs;
   if (delayMs >= roomMs || hintMs > rules.maxHintMs) return stop('deadline');
   return { kind: 'retry', delayMs, source: hintMs > 0 ? 'server' : 'backoff', backoffMs: ownMs };
 }

@@ -1,3 +1,4 @@
+import type { Budget } from './budget.js';
 import { DeadlineQueue } from './deadline-queue.js';
 import { Alarm, type Runtime } from './runtime.js';
 
@@ -18,6 +19,8 @@ const MAX_PROBE_GAP_MS = 4000;
 // Before a parked call is given up, the route is tried once more, unless something else has just tried it.
 const LAST_CHANCE_LEAD_MS = 500;
 const LAST_CHANCE_QUIET_MS = 1000;
+/** A fleet rations its probes. One that was not granted has been asked for, and the answer comes this soon. */
+const ASK_AGAIN_MS = 100;
 const PROBE_CANDIDATES = 16;
 const MAX_RELEASE_GAP_MS = 50;
 /** How much of a late timer's delay the ramp may make up in one go. */
@@ -37,10 +40,14 @@ export class Parking {
   #probeGapMs = FIRST_PROBE_GAP_MS;
   #nextProbeAtMs = 0;
   #probing = false;
+  #askAgainAtMs = -Infinity;
   #credits = 0;
   #nextReleaseAtMs = 0;
 
-  constructor(private readonly runtime: Runtime) {
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly budget?: Pick<Budget, 'mayProbe'>,
+  ) {
     this.#alarm = new Alarm(runtime, () => this.#advance());
   }
 
@@ -115,7 +122,7 @@ export class Parking {
   #probeAtMs(first: Parked): number {
     if (this.#probing) return Infinity;
     const lastChanceAtMs = Math.max(first.expiresAtMs - LAST_CHANCE_LEAD_MS, this.#lastSentAtMs + LAST_CHANCE_QUIET_MS);
-    return Math.min(this.#nextProbeAtMs, lastChanceAtMs);
+    return Math.max(this.#askAgainAtMs, Math.min(this.#nextProbeAtMs, lastChanceAtMs));
   }
 
   #advance(): void {
@@ -123,8 +130,9 @@ export class Parking {
     for (let first = this.#parked.at(0); first; first = this.#parked.at(0)) {
       if (nowMs >= first.expiresAtMs) this.#depart(first, 'expired');
       else if (nowMs >= this.#releaseAtMs()) this.#release(first, nowMs);
-      else if (nowMs >= this.#probeAtMs(first)) this.#probe(nowMs);
-      else break;
+      else if (nowMs < this.#probeAtMs(first)) break;
+      else if (this.budget?.mayProbe(nowMs) ?? true) this.#probe(nowMs);
+      else this.#askAgainAtMs = nowMs + ASK_AGAIN_MS;
     }
     this.#schedule();
   }

@@ -46,4 +46,8 @@ export type Admission = (typeof ADMISSIONS)[number];
 export const WAIT_SOURCES = ['backoff', 'server', 'pacing', 'recovery'] as const;
 export type WaitSource = (typeof WAIT_SOURCES)[number];
 
+/** Why the pacing gate held a request: a limit that the user stated, or one that the provider reported or showed. */
+export const PACING_CAUSES = ['max-concurrent', 'rate', 'reported', 'learned', 'slow-start'] as const;
+export type PacingCause = (typeof PACING_CAUSES)[number];
+
 export type HintSource = 'seconds' | 'http-date' | 'milliseconds' | 'ratelimit-reset' | 'body';

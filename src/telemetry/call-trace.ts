@@ -17,6 +17,7 @@ import type { Call, CallObserver } from '../policy/call.js';
 import type { Decision } from '../policy/decide.js';
 import type { Destination } from '../policy/destination.js';
 import type { AttemptClass, StopReason, WaitSource } from '../policy/vocabulary.js';
+import type { Wait } from '../policy/waits.js';
 import { clientMetrics } from './client-metrics.js';
 import { methodInName, setMethod } from './http-method.js';
 import { ATTRIBUTE, CONVENTION, callSpanName, SCOPE, waitSpanName } from './names.js';
@@ -143,9 +144,11 @@ export class CallTrace implements CallObserver {
     span?.end(end.atMs);
   }
 
-  waited(source: WaitSource, fromMs: number, toMs: number, destination: Destination): void {
+  waited({ source, cause, destination }: Wait & { readonly source: WaitSource }, fromMs: number, toMs: number): void {
     this.#metrics?.wait(destination, source, toMs - fromMs);
-    if (this.#context) this.#tracer.startSpan(waitSpanName(source), { startTime: fromMs }, this.#context).end(toMs);
+    if (!this.#context) return;
+    const attributes = cause && { [ATTRIBUTE.pacingCause]: cause };
+    this.#tracer.startSpan(waitSpanName(source), { startTime: fromMs, attributes }, this.#context).end(toMs);
   }
 
   wouldStop(reason: StopReason, destination: Destination): void {
@@ -165,7 +168,7 @@ export class CallTrace implements CallObserver {
       span.setAttribute(ATTRIBUTE.priority, call.rules.priority);
       span.setAttribute(ATTRIBUTE.attempts, call.attempts);
       span.setAttribute(ATTRIBUTE.retried, call.attempts > 1);
-      span.setAttribute(ATTRIBUTE.waitMs, Math.round(call.waitedMs));
+      span.setAttribute(ATTRIBUTE.waitMs, Math.round(call.waits.totalMs));
       if (reason) span.setAttribute(ATTRIBUTE.stopReason, reason);
       markFailed(span, errorType);
     }

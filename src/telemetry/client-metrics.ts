@@ -19,6 +19,8 @@ const DURATION_BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75,
 const DENIALS = STOP_REASONS.filter((reason) => reason !== 'aborted' && reason !== 'terminal');
 const SHADOWED: StopReason[] = ['serving-a-retry', 'route-down', 'budget'];
 
+const sum = (one: number, other: number): number => one + other;
+
 export interface DestinationSource {
   all(): Iterable<Destination>;
 }
@@ -63,11 +65,10 @@ class ClientMetrics {
     this.#durations = histogram(meter, METRIC.attemptDuration, DURATION_BUCKETS);
     this.#gauge(METRIC.budgetTokens, (destination) => destination.budget?.remaining(performance.now()), Math.min);
     this.#gauge(METRIC.quotaRemaining, (destination) => destination.quotaRemaining, Math.min);
-    this.#gauge(
-      METRIC.parked,
-      (destination) => destination.parked,
-      (one, other) => one + other,
-    );
+    this.#gauge(METRIC.parked, (destination) => destination.parked, sum);
+    this.#gauge(METRIC.pacingQueued, ({ gates }) => gates.queued, sum);
+    this.#gauge(METRIC.pacingRate, ({ gates }) => gates.tightest('perSecond'), Math.min);
+    this.#gauge(METRIC.pacingConcurrency, ({ gates }) => gates.tightest('concurrency'), Math.min);
   }
 
   call(destination: Destination, outcome: 'success' | StopReason): void {

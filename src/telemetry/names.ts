@@ -23,6 +23,8 @@ export const ATTRIBUTE = {
   deadlineSpentMs: 'stormbrake.deadline.spent_ms',
   probe: 'stormbrake.probe',
   wouldStop: 'stormbrake.would_stop',
+  // A wait's span
+  pacingCause: 'stormbrake.pacing.cause',
   // The server's span, which also has `attempt` and `priority`
   caller: 'stormbrake.caller',
   admission: 'stormbrake.admission',
@@ -115,6 +117,27 @@ export const METRIC = {
     unit: '{request}',
     labels: ['destination'],
     description: 'The quota left, as the provider last reported it.',
+  },
+  pacingQueued: {
+    name: 'stormbrake.client.pacing.queued',
+    kind: 'gauge',
+    unit: '{call}',
+    labels: ['destination'],
+    description: 'Calls waiting for their turn under a limit.',
+  },
+  pacingRate: {
+    name: 'stormbrake.client.pacing.learned_rate',
+    kind: 'gauge',
+    unit: '{request}',
+    labels: ['destination'],
+    description: 'Requests a second that the provider was serving this process when it began to refuse.',
+  },
+  pacingConcurrency: {
+    name: 'stormbrake.client.pacing.learned_concurrency',
+    kind: 'gauge',
+    unit: '{request}',
+    labels: ['destination'],
+    description: 'Requests at once that the provider serves this process, if that is what it limits.',
   },
   wait: {
     name: 'stormbrake.client.wait.seconds',

@@ -41,6 +41,7 @@ test.each([
   [ATTRIBUTE.class, words.ATTEMPT_CLASSES],
   [ATTRIBUTE.admission, words.ADMISSIONS],
   [ATTRIBUTE.refusalReason, words.REFUSAL_REASONS],
+  [ATTRIBUTE.pacingCause, words.PACING_CAUSES],
   ['source', words.WAIT_SOURCES],
 ])('gives the values of %s', (name, values) => {
   expect(quoted({ ...spanRows, ...metricRows }[name][0])).toEqual(values);

@@ -27,6 +27,18 @@ function failEvery(period) {
   return (_req, res) => res.sendStatus(++count % period ? 200 : 503);
 }
 
+/** A provider that serves `most` requests at once, and tells nobody. */
+function throttleBeyond(most, workMs) {
+  let running = 0;
+  return async (req, res) => {
+    if (running >= most) return res.set('retry-after', '1').sendStatus(429);
+    running++;
+    await sleep(workMs);
+    running--;
+    ok(req, res);
+  };
+}
+
 /** Does one request at a time, as a handler with a pool of one connection would. */
 function serially(workMs) {
   let last = Promise.resolve();
@@ -40,6 +52,7 @@ const kinds = {
   flaky: async () => call(await serve(failEvery(15)), 5),
   async troubled() {
     call(await serve(rateLimit({ limit: 2, windowMs: 2000 }), ok), 2, { deadlineMs: 5000 });
+    call(await serve(throttleBeyond(2, 300)), 8, { deadlineMs: 5000 });
     call(await serve(rateLimit({ limit: 100, windowMs: 1000 }), ok), 1);
     call(await serve(rateLimit({ limit: 1, windowMs: 5000, mode: 'shadow' }), ok), 1);
     call(await serve(failEvery(1)), 1, { mode: 'shadow' });

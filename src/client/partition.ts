@@ -1,0 +1,25 @@
+import { createHash } from 'node:crypto';
+import { inspect } from 'node:util';
+import type { Options } from 'got';
+import type { Partition } from '../config/client-options.js';
+
+// A signed request's Authorization differs every time. These parameters name the signer: AWS, OAuth 1, Digest and others.
+const SIGNER = /[ ,](?:Credential|oauth_token|username|keyId)="?([^\s",/]+)/;
+
+/** Names the quota that a request draws on. It is a hash, so that no credential is kept, or reaches a store. */
+export function partitionOf(options: Options, partition: Partition | false | undefined): string {
+  const name = partition === false ? '' : ((partition && chosen(options, partition)) ?? credentials(options));
+  return name && createHash('sha256').update(name).digest('base64url').slice(0, 22);
+}
+
+function chosen({ method, url, headers, context }: Options, partition: Partition): string | undefined {
+  const name = partition({ method, url: url as URL, headers, context });
+  if (name === undefined || typeof name === 'string') return name;
+  throw new TypeError(`partition returned ${inspect(typeof name)}, but it must return a string or undefined.`);
+}
+
+function credentials({ headers }: Options): string {
+  const { authorization = '', cookie = '', 'x-api-key': key = '' } = headers;
+  if (!authorization && !cookie && !key) return '';
+  return `${SIGNER.exec(String(authorization))?.[1] ?? authorization}\n${cookie}\n${key}`;
+}

@@ -1,0 +1,84 @@
+import type { Deadline } from '../deadline.js';
+import type { Outcome } from '../decide.js';
+import type { Target } from '../destination.js';
+import type { Priority, StopReason } from '../vocabulary.js';
+import type { Resume, Waits } from '../waits.js';
+import type { Answer } from './answer.js';
+import { type Applicant, Pass } from './gate.js';
+import type { Kind } from './pacer.js';
+
+/** A first attempt that has waited in vain keeps this share of its time to be sent in. */
+const KEPT_SHARE = 0.2;
+
+export type Clearance = 'go' | 'wait' | StopReason;
+
+/** One call's dealings with the gate: it takes a turn for each request, and reports how the request went. */
+export class Turn {
+  /** The current request's, if it went through a gate. */
+  pass: Pass | undefined;
+  /** The share of the usual jitter that a wait after the last refusal needs. */
+  spread = 1;
+  #kind: Kind;
+  #target: Target | undefined;
+
+  constructor(
+    private readonly priority: Priority,
+    private readonly deadline: Deadline,
+    private readonly waits: Waits,
+  ) {
+    this.#kind = priority === 'bulk' ? 'bulk' : 'first';
+  }
+
+  take(target: Target, attempts: number, nowMs: number, resume: Resume): Clearance {
+    const { destination } = target;
+    const { gates, rules } = destination;
+    const gate = gates.stated || (this.#kind === 'bulk' && rules.pacing) ? gates.open(target) : gates.find(target);
+    if (!gate) return 'go';
+
+    this.#target = target;
+    const expiresAtMs = this.deadline.lastSendAtMs;
+    const applicant: Applicant = {
+      route: target.route,
+      priority: this.priority,
+      kind: this.#kind,
+      attempts,
+      expiresAtMs,
+      patientUntilMs: expiresAtMs - (expiresAtMs - nowMs) * KEPT_SHARE,
+      leave: (pass) => {
+        this.pass = pass;
+        done();
+        resume(pass ? undefined : 'deadline');
+      },
+    };
+    const entry = gate.enter(applicant);
+    if (entry instanceof Pass) {
+      this.pass = entry;
+      return 'go';
+    }
+    if (entry === 'deadline' || entry === 'queue-full') return entry;
+    const done = this.waits.start({ source: 'pacing', cause: entry, destination }, resume, () =>
+      gate.cancel(applicant),
+    );
+    return 'wait';
+  }
+
+  /** Without a flight, the request was never sent. */
+  end(outcome: Outcome, flight: { target: Target; sentAtMs: number } | undefined): void {
+    const { pass } = this;
+    const target = flight?.target ?? this.#target;
+    if (!target || !(flight || pass)) return;
+    this.pass = undefined;
+
+    const { gates, rules } = target.destination;
+    const refused = outcome.class === 'throttled';
+    const { hintMs, report } = outcome;
+    const gate = pass?.gate ?? ((refused || report) && rules.pacing ? gates.open(target) : gates.find(target));
+    if (!gate) return;
+    const served = outcome.class === 'success' || outcome.class === 'terminal';
+    const kind = !flight ? 'unknown' : refused ? 'refused' : served ? 'served' : 'unknown';
+    const answer: Answer = { kind, sentAtMs: flight?.sentAtMs ?? 0, hintMs, report };
+    gate.answered(target.route, this.#kind, answer, pass);
+    this.spread = refused ? gate.lines.of(target.route).pacer.spread : 1;
+    if (this.#kind !== 'bulk') this.#kind = refused ? 'refused' : 'first';
+  }
+}
