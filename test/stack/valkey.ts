@@ -54,7 +54,7 @@ async function node(client) {
 }
 
 export const CONNECT = {
-  ioredis: (port) => io(new Redis({ host: HOST, port, lazyConnect: true })),
+  ioredis: (port) => io(new Redis({ host: HOST, port, lazyConnect: true, disconnectTimeout: 0 })),
   'node-redis': (port) => node(createClient({ socket: { host: HOST, port } })),
   'ioredis cluster': (port) => io(new Cluster([{ host: HOST, port }], { lazyConnect: true })),
   'node-redis cluster': (port) => node(createCluster({ rootNodes: [{ socket: { host: HOST, port } }] })),
