@@ -3,6 +3,7 @@ import { type Blame, blameTrace } from './blame.js';
 import { callsOf } from './calls.js';
 import { Directory } from './directory.js';
 import { Edges } from './edges.js';
+import { type LinkedTrace, link } from './link.js';
 import type { Attempt, Handler } from './model.js';
 import { type Arrivals, rankFaults } from './origin.js';
 import { printable } from './printable.js';
@@ -11,11 +12,13 @@ import { isFailure, type Span } from './span.js';
 import { Stacks } from './stacked.js';
 import { entry } from './tally.js';
 import type { Traces } from './traces.js';
-import { buildTree } from './tree.js';
+import { buildTree, type Tree } from './tree.js';
 import { counted } from './words.js';
 
 const WORST_TRACES = 5;
 const PASSES = 3;
+/** A tree of this many spans outlives the young generation, so building it again would only pile up garbage. */
+const LARGE_TRACE = 50_000;
 /** With this share of traces in trouble, the healthy ones have probably been filtered out. */
 const SUSPICIOUS_SHARE = 0.5;
 
@@ -29,17 +32,17 @@ class Analysis {
   readonly arrivals = new Map<string, Arrivals>();
   readonly samplers = new Set<string>();
   readonly troubled: WorstTrace[] = [];
-  duplicates = 0;
+  readonly #largeTrees = new Map<LinkedTrace, Tree>();
   orphans = 0;
   skewedTraces = 0;
   rootlessFailures = 0;
 
-  learnNames(spans: readonly Span[]): void {
-    const { handlers, duplicates, orphans, skewed } = buildTree(spans);
-    this.duplicates += duplicates;
+  learnNames(trace: LinkedTrace): void {
+    const { handlers, orphans, skewed } = this.#treeOf(trace);
     this.orphans += orphans;
     if (skewed) this.skewedTraces++;
-    for (const { marks } of spans) if (marks?.sampledBy && this.samplers.size < 3) this.samplers.add(marks.sampledBy);
+    for (const { marks } of trace.spans)
+      if (marks?.sampledBy && this.samplers.size < 3) this.samplers.add(marks.sampledBy);
     for (const { service, requests, span } of handlers) {
       this.directory.services.add(service);
       for (const request of requests) this.directory.learn(service, request);
@@ -48,15 +51,23 @@ class Analysis {
   }
 
   /** Built again for each pass, since keeping every trace's tree would double the memory. */
-  #handlersOf(spans: readonly Span[]): Handler[] {
-    const { handlers } = buildTree(spans);
-    for (const handler of handlers) if (handler.requests.length > 0) handler.calls = callsOf(handler, this.directory);
+  #treeOf(trace: LinkedTrace): Tree {
+    const tree = this.#largeTrees.get(trace) ?? buildTree(trace);
+    if (trace.spans.length > LARGE_TRACE) this.#largeTrees.set(trace, tree);
+    return tree;
+  }
+
+  #handlersOf(trace: LinkedTrace): Handler[] {
+    const { handlers } = this.#treeOf(trace);
+    for (const handler of handlers) {
+      if (handler.requests.length > 0 && handler.calls.length === 0) handler.calls = callsOf(handler, this.directory);
+    }
     return handlers;
   }
 
-  countCalls(spans: readonly Span[]): void {
-    const handlers = this.#handlersOf(spans);
-    const earliest = spans.reduce((a, b) => (b.startMs < a.startMs ? b : a));
+  countCalls(trace: LinkedTrace): void {
+    const handlers = this.#handlersOf(trace);
+    const earliest = trace.spans.reduce((a, b) => (b.startMs < a.startMs ? b : a));
     for (const handler of handlers) {
       this.edges.addHandler(handler);
       const { span, serves } = handler;
@@ -68,8 +79,8 @@ class Analysis {
     }
   }
 
-  placeBlame(spans: readonly Span[], traceId: string, trace: number): void {
-    const handlers = this.#handlersOf(spans);
+  placeBlame(trace: LinkedTrace): void {
+    const handlers = this.#handlersOf(trace);
     const blames = blameTrace(handlers, this.edges.isOptional);
     let retries = 0;
     let failures = 0;
@@ -82,7 +93,7 @@ class Analysis {
       // By its end: a request that times out begins before the failures that it is the victim of.
       const atMs = span.endMs + shiftMs;
       if (blame?.cause.span !== span) return void arrivals.otherwiseMs.push(atMs);
-      arrivals.incidents.push({ atMs, kind: blame.cause.kind, trace, harmless });
+      arrivals.incidents.push({ atMs, kind: blame.cause.kind, traceId: trace.id, harmless });
       failures++;
     };
 
@@ -105,7 +116,7 @@ class Analysis {
       }
     }
     if (retries + failures === 0) return;
-    this.troubled.push({ traceId, retries, failures, durationMs: Math.max(0, Math.round(endMs - startMs)) });
+    this.troubled.push({ traceId: trace.id, retries, failures, durationMs: Math.max(0, Math.round(endMs - startMs)) });
   }
 
   samplingSigns(traceCount: number): string[] {
@@ -117,8 +128,8 @@ class Analysis {
     return signs;
   }
 
-  warnings(): string[] {
-    const { duplicates, orphans, skewedTraces, rootlessFailures } = this;
+  warnings(duplicates: number): string[] {
+    const { orphans, skewedTraces, rootlessFailures } = this;
     return [
       duplicates > 0 && `Ignored ${counted(duplicates, 'duplicate span')}.`,
       orphans > 0 && `The parent is missing for ${counted(orphans, 'span')}, so some attempts may be uncounted.`,
@@ -132,17 +143,18 @@ class Analysis {
 
 export function analyse(traces: Traces, onProgress?: OnProgress): Report {
   const analysis = new Analysis();
-  const { byId } = traces;
+  const linked = Array.from(traces.byId, ([id, spans]) => link(id, spans));
+  const spanCount = linked.reduce((sum, { spans }) => sum + spans.length, 0);
   let done = 0;
-  function eachTrace(visit: (spans: readonly Span[], traceId: string, index: number) => void): void {
-    for (const [traceId, spans] of byId) {
-      visit(spans, traceId, done);
-      if (++done % 1024 === 0) onProgress?.(done / (byId.size * PASSES));
+  function eachTrace(visit: (trace: LinkedTrace) => void): void {
+    for (const trace of linked) {
+      visit(trace);
+      if (++done % 1024 === 0) onProgress?.(done / (linked.length * PASSES));
     }
   }
-  eachTrace((spans) => analysis.learnNames(spans));
-  eachTrace((spans) => analysis.countCalls(spans));
-  eachTrace((spans, traceId, index) => analysis.placeBlame(spans, traceId, index));
+  eachTrace((trace) => analysis.learnNames(trace));
+  eachTrace((trace) => analysis.countCalls(trace));
+  eachTrace((trace) => analysis.placeBlame(trace));
 
   const edges = analysis.edges.list();
   const faults = rankFaults(analysis.arrivals, edges);
@@ -150,8 +162,8 @@ export function analyse(traces: Traces, onProgress?: OnProgress): Report {
   const stackedRetries = analysis.stacks.list();
   return {
     origin: origin?.service ?? null,
-    traces: byId.size,
-    spans: traces.spanCount - analysis.duplicates,
+    traces: linked.length,
+    spans: spanCount,
     faults,
     edges,
     stackedRetries,
@@ -160,7 +172,7 @@ export function analyse(traces: Traces, onProgress?: OnProgress): Report {
       .slice(0, WORST_TRACES)
       .map((trace) => ({ ...trace, traceId: printable(trace.traceId, 64) })),
     advice: adviceFor(origin, edges, stackedRetries),
-    sampling: [...traces.samplingSigns, ...analysis.samplingSigns(byId.size)],
-    warnings: [...traces.warnings, ...analysis.warnings()],
+    sampling: [...traces.samplingSigns, ...analysis.samplingSigns(linked.length)],
+    warnings: [...traces.warnings, ...analysis.warnings(traces.spanCount - spanCount)],
   };
 }

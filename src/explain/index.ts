@@ -6,6 +6,8 @@ export type { Edge, Fault, Hop, Report, StackedRetries, WorstTrace } from './rep
 export { formatReport } from './text.js';
 export { TraceError } from './trace-error.js';
 
+const CHUNK_LENGTH = 64 * 1024;
+
 /**
  * Analyses OTLP or Jaeger JSON, given as text, as a parsed document, or as a list of documents. Input with no spans
  * gives an empty report; input that is not JSON throws a TraceError.
@@ -13,7 +15,8 @@ export { TraceError } from './trace-error.js';
 export function explain(input: string | object): Report {
   const traces = new Traces();
   const writer = traces.writer('traces', { mayBeEmpty: true });
-  writer.write(typeof input === 'string' ? input : JSON.stringify(input));
+  const text = typeof input === 'string' ? input : JSON.stringify(input);
+  for (let at = 0; at < text.length; at += CHUNK_LENGTH) writer.write(text.slice(at, at + CHUNK_LENGTH));
   writer.end();
   return analyse(traces);
 }

@@ -11,7 +11,7 @@ export interface Handler {
   readonly shiftMs: number;
   /** The request that it served, if the caller is in the trace. */
   readonly serves: Attempt | undefined;
-  readonly requests: Attempt[];
+  requests: Attempt[];
   calls: readonly Call[];
 }
 

@@ -15,7 +15,7 @@ const RIVAL_SHARE = 0.05;
 export interface Incident {
   readonly atMs: number;
   readonly kind: Failure;
-  readonly trace: number;
+  readonly traceId: string;
   /** Nobody retried it, and its caller usually does without the answer. */
   readonly harmless: boolean;
 }
@@ -60,11 +60,11 @@ function suspectOf(service: string, { incidents, otherwiseMs }: Arrivals): Suspe
   const [first = incidents[0] as Incident] = burst;
   const kinds = new Map<Failure, number>();
   // By trace, so that a failure does not weigh more for having been retried more.
-  const weights = new Map<number, number>();
+  const weights = new Map<string, number>();
   for (const incident of incidents) {
     count(kinds, incident.kind);
     const weight = (burst.has(incident) ? 1 : 0.1) * (incident.harmless ? 0.02 : 1);
-    weights.set(incident.trace, Math.max(weights.get(incident.trace) ?? 0, weight));
+    weights.set(incident.traceId, Math.max(weights.get(incident.traceId) ?? 0, weight));
   }
   // Retries of a fault use up quotas, so the commonest kind over the whole incident may be only its effect.
   const opening = (burst.size > 0 ? [...burst].slice(0, BURST_REQUESTS * BURST_SHARE) : incidents).map((i) => i.kind);

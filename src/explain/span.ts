@@ -48,4 +48,7 @@ export interface Span {
   /** stormbrake's attempt number, or 0. */
   readonly attempt: number;
   readonly marks: Marks | undefined;
+  /** Its last child, and the one before it under its own parent. */
+  child: Span | undefined;
+  sibling: Span | undefined;
 }

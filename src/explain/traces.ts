@@ -35,7 +35,7 @@ export class Traces {
     return kept;
   };
 
-  /** Takes one source's text in chunks of any size. `source` names it in messages. */
+  /** Takes one source's text in chunks, which may end anywhere. `source` names it in messages. */
   writer(source: string, { mayBeEmpty = false } = {}): TraceWriter {
     // A span's service is in the object around it, which ends later.
     let waiting: { span: Span; traceId: string; processId: string | undefined }[] = [];

@@ -1,16 +1,15 @@
+import { childrenOf, type LinkedTrace } from './link.js';
 import { type Attempt, durationOf, type Handler, type Owner } from './model.js';
 import { isFailure, type Outcome, type Span } from './span.js';
 import { entry } from './tally.js';
 
 /** Less than this is rounding: the JavaScript SDK starts spans on whole milliseconds. */
 const SKEW_MS = 5;
-const NO_SPANS: readonly Span[] = [];
 const NO_CALLS = [] as const;
 
 export interface Tree {
   /** Every caller comes before the handlers that served it. */
   readonly handlers: Handler[];
-  readonly duplicates: number;
   readonly orphans: number;
   readonly skewed: boolean;
 }
@@ -22,24 +21,6 @@ interface Place {
   /** The nearest request above, in the same handler. */
   readonly request: Attempt | undefined;
   readonly owner: Owner | undefined;
-}
-
-/** Links each span to its parent, dropping repeats. */
-function link(spans: readonly Span[]): { unique: Span[]; children: Map<Span | undefined, Span[]> } {
-  const byId = new Map<string, Span>();
-  // Zipkin's instrumentations give the two ends of a request one id.
-  const servers = new Map<string, Span>();
-  const unique = spans.filter((span) => {
-    const seen = span.kind === 'server' ? servers : byId;
-    return !seen.has(span.id) && seen.set(span.id, span);
-  });
-  const children = new Map<Span | undefined, Span[]>();
-  for (const span of unique) {
-    const twin = span.kind === 'server' ? byId.get(span.id) : undefined;
-    const parent = twin ?? (span.parentId ? (servers.get(span.parentId) ?? byId.get(span.parentId)) : undefined);
-    entry(children, parent, () => []).push(span);
-  }
-  return { unique, children };
 }
 
 const crosses = (parent: Span, child: Span): boolean =>
@@ -62,13 +43,19 @@ function outcomeSeenFromBothEnds(client: Span, outcome: Outcome, server: Span): 
   return server.status === 0 ? outcome : server.outcome;
 }
 
+function send(handler: Handler, span: Span, owner: Owner | undefined): Attempt {
+  const request = { span, outcome: span.outcome, owner, served: undefined };
+  // Most handlers send one, and the first push onto an empty array reserves room for seventeen.
+  if (handler.requests.length === 0) handler.requests = [request];
+  else handler.requests.push(request);
+  return request;
+}
+
 /** Finds the handlers of one trace and the requests that each sent. */
-export function buildTree(spans: readonly Span[]): Tree {
-  const { unique, children } = link(spans);
+export function buildTree({ roots }: LinkedTrace): Tree {
   const handlers: Handler[] = [];
   const missing = new Map<string, Handler>();
   const lostOwners = new Map<string | undefined, Owner>();
-  const visited = new Set<Span>();
   let orphans = 0;
   let skewed = false;
 
@@ -81,8 +68,7 @@ export function buildTree(spans: readonly Span[]): Tree {
   function serve(span: Span, parent: Span, caller: Handler, sent: Attempt | undefined): Handler {
     let request = sent;
     if (!request && span.kind === 'server' && span.service !== caller.service) {
-      request = { span, outcome: span.outcome, owner: undefined, served: undefined };
-      caller.requests.push(request);
+      request = send(caller, span, undefined);
     }
     const early = span.startMs < parent.startMs - SKEW_MS;
     // A request that timed out may well reach its handler after the client has left.
@@ -111,17 +97,15 @@ export function buildTree(spans: readonly Span[]): Tree {
     return entry(missing, `${key} ${span.service}`, () => open(span.service, undefined));
   }
 
-  // A queue, not recursion: a trace may be deeper than the stack.
+  // Not recursive: a trace may be deeper than the call stack.
   function walk(root: Span): void {
-    const queue: Place[] = [
+    const pending: Place[] = [
       { span: root, parent: undefined, handler: undefined, request: undefined, owner: undefined },
     ];
-    for (const place of queue) {
+    for (let place = pending.pop(); place; place = pending.pop()) {
       const { span } = place;
-      if (visited.has(span)) continue;
-      visited.add(span);
       const handler = handlerOf(place);
-      const below = children.get(span) ?? NO_SPANS;
+      const below = childrenOf(span);
       let { request, owner } = place;
       if (handler !== place.handler) {
         request = undefined;
@@ -136,17 +120,14 @@ export function buildTree(spans: readonly Span[]): Tree {
       else if (span.kind === 'client' && !wrapsRequests(span, below)) {
         // A second instrumentation's span under stormbrake's is the same request.
         if (!request?.owner || span.attempt > 0) {
-          request = { span, outcome: span.outcome, owner: span.attempt > 0 ? owner : undefined, served: undefined };
-          handler.requests.push(request);
+          request = send(handler, span, span.attempt > 0 ? owner : undefined);
         }
       }
-      for (const child of below) queue.push({ span: child, parent: span, handler, request, owner });
+      for (const child of below) pending.push({ span: child, parent: span, handler, request, owner });
     }
   }
 
-  for (const root of children.get(undefined) ?? NO_SPANS) walk(root);
-  // What is left has a cycle among its parents.
-  for (const span of unique) if (!visited.has(span)) walk(span);
+  for (const root of roots) walk(root);
   orphans += Math.max(0, handlers.filter(({ span, serves }) => span?.kind === 'server' && !serves).length - 1);
-  return { handlers, duplicates: spans.length - unique.length, orphans, skewed };
+  return { handlers, orphans, skewed };
 }

@@ -96,16 +96,21 @@ describe('cutting JSON into pieces', () => {
 
   test('agrees with JSON.parse, wherever the chunks end', () => {
     fc.assert(
-      fc.property(documents, fc.nat(4), fc.integer({ min: 1, max: 80 }), (all, indent, size) => {
-        const whole = all.map((document) => JSON.stringify(document, null, indent)).join('\n');
-        const wanted = all.flatMap((document) => [
-          ...document.data.flatMap((each) => [...each.spans, { ...each, spans: [] }]),
-          { ...document, data: [] },
-        ]);
-        const { pieces, cutter } = cut(whole, size);
-        expect(JSON.stringify(pieces)).toBe(JSON.stringify(wanted));
-        expect([cutter.documents, cutter.line]).toEqual([all.length, whole.split('\n').length]);
-      }),
+      fc.property(
+        documents,
+        fc.constantFrom(0, 0, 2, 4),
+        fc.oneof(fc.integer({ min: 1, max: 80 }), fc.constant(1000)),
+        (all, indent, size) => {
+          const whole = all.map((document) => JSON.stringify(document, null, indent)).join('\n');
+          const wanted = all.flatMap((document) => [
+            ...document.data.flatMap((each) => [...each.spans, { ...each, spans: [] }]),
+            { ...document, data: [] },
+          ]);
+          const { pieces, cutter } = cut(whole, size);
+          expect(JSON.stringify(pieces)).toBe(JSON.stringify(wanted));
+          expect([cutter.documents, cutter.line]).toEqual([all.length, whole.split('\n').length]);
+        },
+      ),
       { seed: 1, numRuns: 200 },
     );
   });

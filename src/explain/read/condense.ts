@@ -90,5 +90,7 @@ export function condense(raw: RawSpan, intern: Intern): Span {
     opaque: (method !== 'GET' && method !== 'HEAD') || path === '' || path.includes(REDACTED),
     attempt: countOf(attributes.attempt),
     marks: marksOf(raw, intern),
+    child: undefined,
+    sibling: undefined,
   };
 }

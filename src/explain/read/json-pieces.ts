@@ -15,6 +15,13 @@ const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 const SEPARATOR = /[\s,]/;
 
+const PLAIN = String.raw`[^"{}\n]*`;
+const STRING = String.raw`"[^"\\\n]*(?:\\.[^"\\\n]*)*"`;
+const objectOf = (depth: number): string =>
+  String.raw`\{${PLAIN}(?:(?:${STRING}${depth > 1 ? `|${objectOf(depth - 1)}` : ''})${PLAIN})*\}`;
+/** A whole object on one line, as nearly every span is. It finds the end over twice as fast as the loop does. */
+const SMALL_OBJECT = new RegExp(objectOf(5), 'y');
+
 /** An object being read, or an array whose elements are being cut out of it. */
 interface Level {
   readonly isArray: boolean;
@@ -34,20 +41,20 @@ export interface Cuts {
 /**
  * Splits a stream of JSON documents into pieces that JSON.parse can take one at a time: the elements of the named
  * arrays, each followed in the end by the object that held it, with that array left empty. It only finds boundaries.
- * Streaming parsers that build values in JavaScript are several times too slow for files of this size.
+ * Every streaming parser that was measured is too slow or too large for these files: see docs/explain.md.
  */
 export class JsonPieces {
   /** Documents read to their end. */
   documents = 0;
   line = 1;
   readonly #levels: Level[] = [];
-  #inString = false;
-  #escaped = false;
+  /** Set when a chunk ended inside a string: 1 if it ended on a backslash, else 0. */
+  #resumeAt: number | undefined;
   #previousEnd = '';
 
   constructor(
     private readonly cuts: Cuts,
-    private readonly onPiece: (value: Record<string, unknown>, key: string, line: number) => void,
+    private readonly onPiece: (value: Record<string, unknown>, key: string) => void,
   ) {}
 
   /** The line on which the unfinished document began, if there is one. */
@@ -55,6 +62,7 @@ export class JsonPieces {
     return this.#levels[0]?.line;
   }
 
+  /** Chunks must be under a megabyte or so, or a regular expression may run out of stack. */
   write(chunk: string): void {
     for (let at = 0; at < chunk.length; ) {
       const level = this.#levels.at(-1);
@@ -66,6 +74,12 @@ export class JsonPieces {
   #readBetween(array: Level | undefined, chunk: string, at: number): number {
     const code = chunk.charCodeAt(at);
     if (code === OPEN_OBJECT) {
+      SMALL_OBJECT.lastIndex = at;
+      if (array?.key === this.cuts.innermost && SMALL_OBJECT.test(chunk)) {
+        const end = SMALL_OBJECT.lastIndex;
+        this.onPiece(this.#parse(chunk.slice(at, end), this.line), array.key);
+        return end;
+      }
       this.#open(false, array?.key ?? '');
       return at;
     }
@@ -82,7 +96,7 @@ export class JsonPieces {
   #readObject(level: Level, chunk: string, from: number): number {
     const searched = level.key !== this.cuts.innermost;
     let { depth } = level;
-    let at = this.#inString ? this.#skipString(chunk, from) : from;
+    let at = this.#resumeAt === undefined ? from : this.#resumeString(chunk, from + this.#resumeAt);
     let cutKey: string | undefined;
     while (at < chunk.length) {
       const code = chunk.charCodeAt(at++);
@@ -104,29 +118,30 @@ export class JsonPieces {
       level.text += ']';
       this.#open(true, cutKey);
     } else if (depth === 0) {
-      this.onPiece(this.#parse(level), level.key, level.line);
+      this.onPiece(this.#parse(level.text, level.line), level.key);
       this.#close();
     }
     return at;
   }
 
+  #resumeString(chunk: string, from: number): number {
+    this.#resumeAt = undefined;
+    return this.#skipString(chunk, from);
+  }
+
   #skipString(chunk: string, from: number): number {
-    let at = this.#escaped ? from + 1 : from;
+    let at = from;
     while (at < chunk.length) {
       const code = chunk.charCodeAt(at++);
-      if (code === QUOTE) {
-        this.#inString = false;
-        this.#escaped = false;
-        return at;
-      }
+      if (code > BACKSLASH) continue;
+      if (code === QUOTE) return at;
       if (code === BACKSLASH) at++;
       // At the very end it is only a cut file to which an editor added a newline.
       else if (code === NEWLINE && at < chunk.length) {
         throw new TraceError(`line ${this.line} is cut short: it ends inside a string.`);
       }
     }
-    this.#inString = true;
-    this.#escaped = at > chunk.length;
+    this.#resumeAt = at - chunk.length;
     return chunk.length;
   }
 
@@ -148,7 +163,7 @@ export class JsonPieces {
     if (this.#levels.length === 0) this.documents++;
   }
 
-  #parse({ text, line }: Level): Record<string, unknown> {
+  #parse(text: string, line: number): Record<string, unknown> {
     try {
       return JSON.parse(text);
     } catch (cause) {
