@@ -105,21 +105,28 @@ function lanes(shape: Shape, headers: boolean, scale: Scale): Case {
   const provider: Provider = { shape, headers, workMs, limit: scaled(40, scale.pool), windowMs: 2_000 };
   const quotaPerSecond = (provider.limit * 1000) / provider.windowMs;
   const quiet = span(0, 4_000);
-  const busy = span(quiet.toMs, 10_000 * scale.outage);
+  // A pause between them, or the last quiet call would be slowed by the backfill and flatter every slowdown.
+  const busy = span(quiet.toMs + 2 * workMs, 10_000 * scale.outage);
   // What the quota allows in all of that time, so that the backfill alone could use every bit of it.
   const backfill = scaled((quotaPerSecond * (busy.toMs - busy.fromMs)) / 1000, 1);
-  const bulkCall: Call = { atMs: busy.fromMs, workMs, priority: 'bulk', deadlineMs: BULK_DEADLINE_MS };
+  // Over a second, since making them all in one turn stalls the caller's loop for longer than a quiet call takes.
+  const bulkCall = (index: number): Call => ({
+    atMs: busy.fromMs + (1000 * index) / backfill,
+    workMs,
+    priority: 'bulk',
+    deadlineMs: BULK_DEADLINE_MS,
+  });
   return {
     scenario: 'lanes',
     variant: shape + (headers ? '-headers' : ''),
-    description: `${backfill} bulk calls at once; interactive ones need ${20 * scale.rate}% of ${describe(provider)}`,
+    description: `${backfill} bulk calls in a second; interactive ones need ${20 * scale.rate}% of ${describe(provider)}`,
     contenders: CLIENTS,
     shortlist: ['got', 'aws-adaptive'],
     cores: 0.1 * scale.pool,
     staggerMs: 250,
     calls: (random) => [
       ...poisson(random, (quotaPerSecond / 5) * scale.rate, span(0, busy.toMs)).map((atMs) => ({ atMs, workMs })),
-      ...Array<Call>(backfill).fill(bulkCall),
+      ...Array.from({ length: backfill }, (_, index) => bulkCall(index)),
     ],
     handler: provide(provider),
     measure({ outcomes }) {
