@@ -119,6 +119,8 @@ export interface Case {
   /** Calls are POSTs. */
   readonly writes?: boolean;
   readonly newConnections?: boolean;
+  /** Idle connections that got's agent holds as the run begins. */
+  readonly openConnections?: number;
   /** The server is the user's own, so stormbrake guards it. Otherwise it is a dependency, the same for everyone. */
   readonly ownServer?: boolean;
   /** Services between the caller and the server, each with the contender's client and guard. */

@@ -7,6 +7,9 @@ const LONGEST_WAIT_MS = 30_000;
 export const callPath = (id: number, { path = '/work', workMs }: Pick<Call, 'path' | 'workMs'>): string =>
   `${path}?call=${id}&ms=${workMs.toFixed(2)}`;
 
+/** Answered ahead of the count and of any guard. */
+export const CONNECT_PATH = '/connect';
+
 /** The body of the one answer that counts as serving a call. */
 export const receipt = (id: number): string => `served ${id}`;
 

@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call, Outcome } from '../case.js';
 import { seeded } from '../model/arrivals.js';
-import { type Caller, callPath, receipt } from './caller.js';
+import { type Caller, CONNECT_PATH, callPath, receipt } from './caller.js';
 import { type Job, loadCallers, settingOf } from './job.js';
 import type { Go, LoadReport, ServerReady } from './messages.js';
 import { beginWorker, exchange, machineMs, watchLoop } from './worker.js';
@@ -61,6 +61,9 @@ await Promise.all(
 );
 const capacityPerSecond =
   job.bareUrl && theCase.burnsCpu ? await measureCapacity(job.bareUrl, theCase.burnsCpu.workMs) : undefined;
+// All in one turn, so that none can reuse another's connection.
+const connect = () => plainGet(job.url + CONNECT_PATH, { hangUpMs: 30_000 });
+await Promise.all(Array.from({ length: theCase.openConnections ?? 0 }, connect));
 
 const { zeroMs } = await exchange<Go>({});
 const now = (): number => machineMs() - zeroMs;

@@ -5,7 +5,7 @@ import express, { type Express, type RequestHandler } from 'express';
 import type { Arrival, Handler, Interval, Stage } from '../case.js';
 import { seeded } from '../model/arrivals.js';
 import { healthy } from '../scenarios/common.js';
-import { receipt } from './caller.js';
+import { CONNECT_PATH, receipt } from './caller.js';
 import { type Guard, LOAD_GUARD, UNGUARDED } from './guards.js';
 import { type Job, loadCallers, settingOf } from './job.js';
 import type { Go, ServerReady, ServerReport } from './messages.js';
@@ -49,7 +49,9 @@ function leaf(guard: Guard, handler: Handler, arrivals: Arrival[], network: Requ
     const { call } = arrival;
     handler({ call, workMs: Number(req.query.ms), answer: () => void res.send(receipt(call)) }, res, req);
   };
-  return express().use(note, ...network, ...guard.before(writes), handle);
+  return express()
+    .get(CONNECT_PATH, (_req, res) => void res.end())
+    .use(note, ...network, ...guard.before(writes), handle);
 }
 
 async function behindRelays(url: string, guard: Guard): Promise<string> {
