@@ -10,7 +10,8 @@ import {
   serviceInstanceIdDetector,
 } from '@opentelemetry/resources';
 import { PeriodicExportingMetricReader, type PushMetricExporter } from '@opentelemetry/sdk-metrics';
-import { NodeSDK, type NodeSDKConfiguration, tracing } from '@opentelemetry/sdk-node';
+import { NodeSDK, type NodeSDKConfiguration } from '@opentelemetry/sdk-node';
+import { AlwaysOnSampler, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace';
 import { FAULT_PATH, HEALTH_PATH } from '../topology.js';
 import { tellParent } from './messages.js';
 import { otlpEndpoint } from './otlp-endpoint.js';
@@ -41,7 +42,7 @@ function exportByEnvironment(): Partial<NodeSDKConfiguration> {
 }
 
 function exportToParent(): Partial<NodeSDKConfiguration> {
-  const spanExporters: tracing.SpanExporter[] = [parentExporter('traces', JsonTraceSerializer)];
+  const spanExporters: SpanExporter[] = [parentExporter('traces', JsonTraceSerializer)];
   const metricExporters: PushMetricExporter[] = [parentExporter('metrics', JsonMetricsSerializer)];
   // Short, so that an endpoint that is down is reported before the run is over.
   const timeoutMillis = 3_000;
@@ -50,9 +51,9 @@ function exportToParent(): Partial<NodeSDKConfiguration> {
   setGlobalErrorHandler((error) => void tellParent({ kind: 'export-failed', reason: reasonOf(error) }));
   return {
     // The parent counts requests by their spans, so none may be sampled out or dropped.
-    sampler: new tracing.AlwaysOnSampler(),
+    sampler: new AlwaysOnSampler(),
     spanProcessors: spanExporters.map(
-      (exporter) => new tracing.BatchSpanProcessor(exporter, { scheduledDelayMillis: 250, maxQueueSize: 20_000 }),
+      (exporter) => new BatchSpanProcessor({ exporter, scheduledDelayMillis: 250, maxQueueSize: 20_000 }),
     ),
     metricReaders: metricExporters.map(
       (exporter) => new PeriodicExportingMetricReader({ exporter, exportIntervalMillis: 1_000 }),
