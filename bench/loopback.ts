@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { AddressInfo, Server } from 'node:net';
+import type { AddressInfo, LookupFunction, Server } from 'node:net';
 
 /** Binds a server to a free loopback port, and gives its origin. */
 export async function listen(server: Server): Promise<string> {
@@ -15,3 +15,7 @@ export async function inParallel(count: number, width: number, task: (index: num
   };
   await Promise.all(Array.from({ length: Math.min(width, count) }, lane));
 }
+
+/** For `dnsLookup`: one server then stands for any number of origins. */
+export const anyNameIsLoopback: LookupFunction = (_name, { all }, done) =>
+  process.nextTick(done, null, all ? [{ address: '127.0.0.1', family: 4 }] : '127.0.0.1', 4);

@@ -27,15 +27,13 @@ export async function cockatielGot(timed: boolean): Promise<(url: string) => Pro
 /** A variant that makes one call for each unit of work, eight at a time. */
 export function calling<Client>(
   create: (origin: string) => Promise<Client>,
-  call: (client: Client, origin: string, index: number) => Promise<unknown>,
+  call: (client: Client, origin: string, serial: number) => Promise<unknown>,
 ): Variant {
   return {
     async start(origin: string) {
       const client = await create(origin);
-      return async (count, weigh) => {
-        await inParallel(count, CONCURRENCY, (index) => call(client, origin, index));
-        weigh();
-      };
+      let serial = 0;
+      return (count) => inParallel(count, CONCURRENCY, () => call(client, origin, serial++));
     },
   };
 }

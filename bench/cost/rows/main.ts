@@ -6,6 +6,7 @@ import {
   middleware,
   nothing,
   overloadProtection,
+  PLENTY,
   rateLimiterFlexible,
   serving,
   WINDOW_MS,
@@ -34,7 +35,6 @@ export const tracedVariants = (exported: boolean): SteadyRow['variants'] => ({
 const ourLimiter = (limit: number, standardHeaders: boolean) => async () =>
   (await middleware()).rateLimit({ limit, windowMs: WINDOW_MS, standardHeaders });
 
-const PLENTY = 1e9;
 const OK = { status: 200 };
 const ANNOUNCED = { status: 200, proof: '\nratelimit: ' };
 const REFUSED = { status: 429 };

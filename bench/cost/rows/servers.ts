@@ -23,6 +23,7 @@ export function serving(mount: Mount, load: Load, handler = emptyHandler): Varia
 }
 
 export const WINDOW_MS = 3_600_000;
+export const PLENTY = 1e9;
 
 /** With the current standard fields in place of the legacy ones, as its README sets it up. */
 export async function expressRateLimit(limit: number): Promise<RequestHandler> {
