@@ -34,9 +34,8 @@ export class World {
       const rules = {
         attemptTimeoutMs: 1000,
         deadlineMs: 5000,
-        backoff: settings.backoff,
         maxHintMs: Infinity,
-        ...options,
+        ...settings,
         priority: record.priority,
         ...own,
       };
