@@ -8,6 +8,8 @@ export type Sync = (report: Omit<Report, 'member'>) => Standing | Promise<Standi
 const SPENDING_GAP_MS = 10;
 const ROUTINE_GAP_MS = 250;
 const KEEP_ALIVE_GAP_MS = 1000;
+/** About the longest that a first backoff lasts. */
+const WATCH_MS = 250;
 /** A standing, a permit or a count of attempts in flight says nothing once it is older than this. */
 const FRESH_MS = 2000;
 
@@ -143,11 +145,19 @@ export class FleetBudget extends Budget {
     }
   }
 
+  /** A call that is backing off would then find its answer out of date, as would all the others, and all would spend. */
+  #isRunningOut({ balance, othersLent }: Standing): boolean {
+    return balance - othersLent >= 1 && balance - othersLent < this.rules.cap / 2;
+  }
+
   #heard(standing: Standing | undefined): void {
     this.#standing = standing;
     this.#heardAtMs = this.runtime.now();
     this.#cutOff = standing === undefined;
     this.#unconfirmed = 0;
+    if (standing && this.#heardAtMs - this.#askedAtMs < WATCH_MS && this.#isRunningOut(standing)) {
+      this.#reportWithin(SPENDING_GAP_MS);
+    }
     this.#reporting = false;
     if (standing?.mayProbe) this.#permitAtMs = this.#heardAtMs;
     this.#schedule();

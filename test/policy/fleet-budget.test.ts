@@ -49,6 +49,19 @@ test('50 clients spend one budget, not 50', () => {
   expect([...members, ...members].filter(failsRetry)).toHaveLength(10);
 });
 
+test('calls that back off together do not all spend the last tokens', () => {
+  const { clock, members } = fleet(50);
+  const asking = members.filter((member) => member.canLend(clock.now(), 0));
+  const sent = asking.filter((member) => {
+    clock.advance(4);
+    if (!member.canLend(clock.now(), 0)) return false;
+    member.lend();
+    return true;
+  });
+  expect(asking).toHaveLength(50);
+  expect(sent.length).toBeLessThanOrEqual(15);
+});
+
 test("a client that idled through an outage's end goes by the fleet's balance, not by its memory of it", () => {
   const { clock, members, failsRetry } = fleet(2);
   for (let count = 0; count < 10; count++) failsRetry(members[0]);

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the programs that `npm run test:stack` starts, and links them into one folder outside the checkout.
 # Needs Debian (as root, the first time), Go and micromamba. A second run does nothing.
-# Usage: install.sh [collector] [jaeger] [debian] [conda]     (all four by default)
+# Usage: install.sh [collector] [jaeger] [debian] [conda] [clients]     (all by default)
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -14,6 +14,7 @@ BUILDER=go.opentelemetry.io/collector/cmd/builder@v0.165.0
 JAEGER=github.com/jaegertracing/jaeger/cmd/jaeger@v1.75.0
 # Jaeger's module has no web UI, so the tests borrow the one in jaeger-query 1.31.
 CONDA_PACKAGES=(docker-compose valkey-server jaeger-query)
+CLIENT_PACKAGES=(curl python 'urllib3>=2')
 
 fail() {
   echo "test/stack/install.sh: $*" >&2
@@ -43,7 +44,7 @@ once() {
     rm -rf "$folder"
     mkdir "$folder"
     cd "$folder"
-    "$3"
+    "${@:3}"
     touch done
   ) 9>"$folder.lock"
 }
@@ -62,8 +63,8 @@ build_jaeger() {
 }
 
 create_conda_environment() {
-  need micromamba "install ${CONDA_PACKAGES[*]} from conda-forge"
-  micromamba create --yes --quiet --prefix "$PWD/env" --channel conda-forge "${CONDA_PACKAGES[@]}"
+  need micromamba "install $* from conda-forge"
+  micromamba create --yes --quiet --prefix "$PWD/env" --channel conda-forge "$@"
 }
 
 install_collector() {
@@ -77,8 +78,13 @@ install_jaeger() {
 }
 
 install_conda() {
-  once conda "${CONDA_PACKAGES[*]}" create_conda_environment
+  once conda "${CONDA_PACKAGES[*]}" create_conda_environment "${CONDA_PACKAGES[@]}"
   for program in "${CONDA_PACKAGES[@]}"; do link "$folder/env/bin/$program" "$program"; done
+}
+
+install_clients() {
+  once clients "${CLIENT_PACKAGES[*]}" create_conda_environment "${CLIENT_PACKAGES[@]}"
+  for program in curl python; do link "$folder/env/bin/$program" "$program"; done
 }
 
 # Unpacked, not installed: installing them would start servers that listen on every interface.
@@ -109,8 +115,8 @@ install_debian() {
   link "$(command -v chromium)" chromium
 }
 
-[ $# -gt 0 ] || set -- debian conda collector jaeger
+[ $# -gt 0 ] || set -- debian conda clients collector jaeger
 for part in "$@"; do
-  declare -F "install_$part" >/dev/null || fail "unknown part '$part'. Choose from collector, jaeger, debian and conda."
+  declare -F "install_$part" >/dev/null || fail "unknown part '$part'. Choose from collector, jaeger, debian, conda and clients."
   "install_$part"
 done
