@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { inspect } from 'node:util';
 import type { Options } from 'got';
 import type { Partition } from '../config/client-options.js';
 
@@ -15,7 +14,9 @@ export function partitionOf(options: Options, partition: Partition | false | und
 function chosen({ method, url, headers, context }: Options, partition: Partition): string | undefined {
   const name = partition({ method, url: url as URL, headers, context });
   if (name === undefined || typeof name === 'string') return name;
-  throw new TypeError(`partition returned ${inspect(typeof name)}, but it must return a string or undefined.`);
+  throw new TypeError(
+    `partition returned ${name === null ? 'null' : `a ${typeof name}`}, but it must return a string or undefined.`,
+  );
 }
 
 function credentials({ headers }: Options): string {

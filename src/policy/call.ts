@@ -1,6 +1,15 @@
 import type { Budget } from './budget.js';
 import { Deadline, type Parent } from './deadline.js';
-import { type Decision, decide, isWaitingTurn, type Outcome, type Retry, type RetryRules, stop } from './decide.js';
+import {
+  type Decision,
+  decide,
+  isNearlySpent,
+  isWaitingTurn,
+  type Outcome,
+  type Retry,
+  type RetryRules,
+  stop,
+} from './decide.js';
 import type { Destination, Target } from './destination.js';
 import type { Pass } from './pacing/gate.js';
 import { type Clearance, Turn } from './pacing/turn.js';
@@ -169,10 +178,7 @@ export class Call {
     destination.inFlight--;
     if (outcome.class === 'success') destination.budget?.earn();
     if (outcome.class === 'success' || outcome.class === 'terminal') {
-      // A parked call's reply frees its place for the next, and a prompt reply adds a place. So the ramp doubles each
-      // round trip, but stops growing as soon as it makes the server slow.
-      const prompt = nowMs - sentAtMs < this.rules.attemptTimeoutMs / 2;
-      destination.good(target, nowMs, Number(departed !== undefined) + Number(prompt));
+      destination.good(target, nowMs, nowMs - sentAtMs, this.rules.attemptTimeoutMs, departed !== undefined);
     } else if (outcome.class !== 'aborted' && !isWaitingTurn(outcome) && !outcome.vetoed && !outcome.refused) {
       destination.fault(target, nowMs);
     }
@@ -199,7 +205,9 @@ export class Call {
     else if (!hasRoom(destination)) resume('queue-full');
     else {
       const patienceMs = this.rules.priority === 'bulk' ? Infinity : MAX_PARKED_MS - this.#parkedMs;
-      const untilMs = Math.min(this.deadline.lastSendAtMs, this.runtime.now() + patienceMs);
+      // Released with less time than a reply takes, it would only use up a turn that another call could have had.
+      const usefulUntilMs = this.deadline.lastSendAtMs - Math.min(destination.usualMs, this.roomMs / 4);
+      const untilMs = Math.min(usefulUntilMs, this.runtime.now() + patienceMs);
       const expired = (): void => {
         // The route may be back, with the ramp yet to reach this call.
         const rescued = !way.down && this.#wayOn(target) === 'token';
@@ -226,6 +234,7 @@ export class Call {
     const parked: Parked = {
       expiresAtMs,
       attempts: this.attempts,
+      nearlySpent: isNearlySpent(this, this.rules),
       leave: (departure) => {
         destination.parked--;
         this.#parkedMs += this.runtime.now() - parkedAtMs;

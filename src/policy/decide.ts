@@ -53,6 +53,12 @@ export const stop = (reason: StopReason): Stop => ({ kind: 'stop', reason });
 export const isWaitingTurn = (outcome: Outcome): boolean =>
   outcome.class === 'throttled' || outcome.stillRunning === true;
 
+/** The next attempt is the call's last, and not merely its second. */
+export const isNearlySpent = (
+  { faults }: Pick<Progress, 'faults'>,
+  { maxAttempts = DEFAULT_MAX_FAULTS }: RetryRules,
+): boolean => faults > 1 && faults === maxAttempts - 1;
+
 /** What the call alone implies. The budget and the route's health, which calls share, are asked afterwards. */
 export function decide(outcome: Outcome, progress: Progress, rules: RetryRules, random: () => number): Decision {
   const reason = outcome.resend ? outcome.barred : refusalToRetry(outcome);

@@ -7,6 +7,8 @@ import { Parking } from './parking.js';
 import type { Runtime } from './runtime.js';
 
 const MAX_TROUBLED_ROUTES = 256;
+const USUAL_WEIGHT = 0.05;
+const SLOW_CREDIT = 0.1;
 
 export interface DestinationRules extends GateRules {
   readonly budget: BudgetRules | false;
@@ -38,6 +40,8 @@ export class Destination {
   parked = 0;
   /** The quota left, as the provider last reported it. */
   quotaRemaining: number | undefined;
+  /** How long replies take while nothing is parked. */
+  usualMs = 0;
   #routes: LRUCache<string, Parking> | undefined;
 
   constructor(
@@ -70,7 +74,14 @@ export class Destination {
     this.whole.fault(nowMs);
   }
 
-  good(target: Target, nowMs: number, credits: number): void {
+  /**
+   * A parked call's reply frees its place for the next, and a prompt reply adds a place. So the ramp doubles each round
+   * trip, but all but stops growing as soon as it makes the server slow.
+   */
+  good(target: Target, nowMs: number, tookMs: number, timeoutMs: number, wasParked: boolean): void {
+    if (this.parked === 0) this.usualMs += (tookMs - this.usualMs) * USUAL_WEIGHT;
+    const prompt = tookMs < (this.usualMs + timeoutMs) / 2;
+    const credits = Number(wasParked) + (prompt ? 1 : SLOW_CREDIT);
     this.whole.good(nowMs, credits);
     const route = this.troubled(target);
     route?.good(nowMs, credits);

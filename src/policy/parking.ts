@@ -8,6 +8,8 @@ export type Departure = 'probe' | 'released' | 'expired';
 export interface Parked {
   readonly expiresAtMs: number;
   readonly attempts: number;
+  /** It has failed often and has one attempt left, which is kept for the route's last chance. */
+  readonly nearlySpent?: boolean;
   leave(departure: Departure): void;
 }
 
@@ -18,7 +20,7 @@ const FIRST_PROBE_GAP_MS = 400;
 const MAX_PROBE_GAP_MS = 4000;
 // Before a parked call is given up, the route is tried once more, unless something else has just tried it.
 const LAST_CHANCE_LEAD_MS = 500;
-const LAST_CHANCE_QUIET_MS = 1000;
+const LAST_CHANCE_QUIET_MS = 1500;
 /** A fleet rations its probes. One that was not granted has been asked for, and the answer comes this soon. */
 const ASK_AGAIN_MS = 100;
 const PROBE_CANDIDATES = 16;
@@ -122,7 +124,8 @@ export class Parking {
   #probeAtMs(first: Parked): number {
     if (this.#probing) return Infinity;
     const lastChanceAtMs = Math.max(first.expiresAtMs - LAST_CHANCE_LEAD_MS, this.#lastSentAtMs + LAST_CHANCE_QUIET_MS);
-    return Math.max(this.#askAgainAtMs, Math.min(this.#nextProbeAtMs, lastChanceAtMs));
+    const timedAtMs = this.#candidate().nearlySpent ? Infinity : this.#nextProbeAtMs;
+    return Math.max(this.#askAgainAtMs, Math.min(timedAtMs, lastChanceAtMs));
   }
 
   #advance(): void {
@@ -147,12 +150,18 @@ export class Parking {
   }
 
   /** A probe will probably fail, so it falls to a call that has attempts and time to spare. */
-  #probe(nowMs: number): void {
+  #candidate(): Parked {
     let chosen = this.#parked.at(-1) as Parked;
     for (let back = 2; back <= PROBE_CANDIDATES; back++) {
       const candidate = this.#parked.at(-back);
       if (candidate && candidate.attempts < chosen.attempts) chosen = candidate;
     }
+    return chosen;
+  }
+
+  #probe(nowMs: number): void {
+    const candidate = this.#candidate();
+    const chosen = candidate.nearlySpent ? (this.#parked.at(0) as Parked) : candidate;
     this.#probing = true;
     this.#lastSentAtMs = nowMs;
     this.#putOffProbe(nowMs);

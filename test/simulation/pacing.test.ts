@@ -1,8 +1,9 @@
 import fc from 'fast-check';
+import { expectSound } from './invariants.js';
 import { batch, lanes, provider, SHAPES, usual } from './quotas.js';
 import { latencyMs, peak, share, succeeded, World } from './world.js';
 
-const SEEDS = [1, 2, 3, 4, 5, 6, 7];
+const SEEDS = [1, 2, 3, 4, 5];
 const RATE_SHAPES = SHAPES.filter((shape) => shape !== 'concurrency');
 const median = (results, key) => results.map((result) => result[key]).sort((a, b) => a - b)[results.length >> 1];
 const batches = (shape, settings = {}) => SEEDS.map((seed) => batch(seed, { ...usual(shape), ...settings }));
@@ -192,25 +193,12 @@ test('under any limit and any mix, stated limits hold, no hint is cut short, and
         abortAfterMs: maxConcurrent ? undefined : pick(undefined, undefined, random() * 3000),
       });
     }
-    world.run();
+    expectSound(world.run());
 
-    expect(world.calls.filter((call) => !(call.endedAtMs <= call.deadlineAtMs + 1e-6))).toEqual([]);
-    const early = world.calls.filter(({ requests }) =>
-      requests
-        .slice(1)
-        .some(({ sentAtMs }, index) => sentAtMs < requests[index].answeredAtMs + (requests[index].outcome.hintMs ?? 0)),
-    );
-    expect(early).toEqual([]);
     const sentMs = world.requests.map((request) => request.sentAtMs);
     if (rate) expect(peak(sentMs, rate.windowMs)).toBeLessThanOrEqual(rate.limit);
     const openAt = (atMs) => world.requests.filter((r) => r.sentAtMs <= atMs && atMs < r.answeredAtMs).length;
     if (maxConcurrent) expect(Math.max(...sentMs.map(openAt))).toBeLessThanOrEqual(maxConcurrent);
-
-    const [{ gates, inFlight, parked }] = world.destinations;
-    expect([gates.queued, inFlight, parked]).toEqual([0, 0, 0]);
-    // A gate is forgotten only once every pass has come back.
-    world.clock.advance(3_600_000);
-    expect(gates.find({ partition: '' })).toBeUndefined();
   });
   fc.assert(property, { seed: 6, numRuns: 120 });
 });

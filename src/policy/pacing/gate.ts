@@ -45,6 +45,7 @@ export class Pass {
 export type Entry = Pass | 'deadline' | 'queue-full' | PacingCause;
 
 const IDLE_MS = 60_000;
+const LATE_MS = 15;
 
 /** Decides when each request that draws on one quota may go, and holds the calls until then. */
 export class Gate {
@@ -66,7 +67,7 @@ export class Gate {
     this.lines = new Lines(runtime, this.#demand);
     this.#stated = new StatedLimits(rules, this.#demand);
     this.#drain = takeToken && new SharedDrain(runtime, takeToken, () => this.#advance());
-    this.#alarm = new Alarm(runtime, () => this.#advance());
+    this.#alarm = new Alarm(runtime, () => this.#woken(runtime.now()));
     this.#usedAtMs = runtime.now();
   }
 
@@ -91,17 +92,17 @@ export class Gate {
     const bulk = kind === 'bulk';
     this.#usedAtMs = nowMs;
     if (kind === 'first') this.#demand.note(nowMs);
-    // A late timer must not let a newcomer take the turn of those who waited.
-    if (nowMs >= this.#wakeAtMs) this.#advance();
 
     const line = this.lines.of(applicant.route);
     const full = (bulk ? this.#bulkQueued : this.#othersQueued) >= this.rules.maxQueued;
     const pacedAtMs = full && line.pacer.mayForce(kind, nowMs) ? nowMs : this.#pacedAtMs(line, applicant, nowMs, true);
     const hasPlace = this.#stated.hasPlace(bulk, nowMs);
     const hasToken = !this.#drain && this.#stated.tokenAtMs(bulk, nowMs) <= nowMs;
-    if (pacedAtMs <= nowMs && hasPlace && hasToken) return this.#issue(line, kind, nowMs);
-
     const lane = line.laneOf(applicant);
+    // A late timer must not let a newcomer take the turn of those who waited.
+    const jumps = nowMs >= this.#wakeAtMs && !full && (bulk || lane.size > 0);
+    if (pacedAtMs <= nowMs && hasPlace && hasToken && !jumps) return this.#issue(line, kind, nowMs);
+
     const tokenAtMs = this.#stated.tokenAtMs(bulk, nowMs, lane.ahead(applicant));
     if (tokenAtMs > applicant.expiresAtMs || this.#hopeless(line, applicant, pacedAtMs)) return 'deadline';
     if (full) return 'queue-full';
@@ -160,6 +161,11 @@ export class Gate {
   #issue({ pacer }: Line<Applicant>, kind: Kind, nowMs: number): Pass {
     this.#stated.take(kind === 'bulk', nowMs);
     return new Pass(this, kind, pacer, pacer.take(kind, nowMs));
+  }
+
+  #woken(nowMs: number): void {
+    if (nowMs > this.#wakeAtMs + LATE_MS) for (const { pacer } of this.lines.all()) pacer.learned.ramp.stalled(nowMs);
+    this.#advance();
   }
 
   #advance(): void {

@@ -9,8 +9,8 @@ import { Rounds } from './rounds.js';
 export type Grounds = 'known' | 'ramp' | 'reuse' | 'bypass';
 
 const COLD_START = 4;
-const BARREN_WAITS_ALLOWED = 3;
-const MAX_PATIENCE = 16;
+const BARREN_WAITS_ALLOWED = 4;
+const MAX_PATIENCE = 4;
 /** The ramp past an allowance starts at this share of it. */
 const RAMP_SHARE = 1 / 12;
 /** Of an allowance that may have been a bucket's burst, this much is counted on. */
@@ -26,7 +26,7 @@ export class LearnedLimit {
   concurrency: number | undefined;
   /** When the current wait ends; in the past if there is none. */
   waitUntilMs = -Infinity;
-  readonly #ramp = new Ramp(COLD_START);
+  readonly ramp = new Ramp(COLD_START);
   readonly #places = new Places();
   readonly #bulkShare = new BulkShare();
   readonly #guess = new Guess();
@@ -51,15 +51,15 @@ export class LearnedLimit {
     const { rounds, waitUntilMs } = this;
     if (grounds === 'reuse') {
       if (sharing || !this.#places.available) return waitUntilMs;
-      return this.#places.proven ? nowMs : Math.min(waitUntilMs, this.#ramp.readyAtMs);
+      return this.#places.proven ? nowMs : Math.min(waitUntilMs, this.ramp.readyAtMs);
     }
     if (sharing && this.#bulkShare.known) return this.#bulkShare.readyAtMs;
     if (grounds === 'known') return nowMs;
-    if (this.#unsure) return this.#ramp.readyAtMs;
+    if (this.#unsure) return this.ramp.readyAtMs;
     // A call that is refused waits about a round. A backlog that is done sooner than that gains nothing by the risk.
     const nearlyDone = this.concurrency !== undefined && backlog <= rounds.allowance;
     if (nearlyDone && nowMs < waitUntilMs + rounds.periodMs) return waitUntilMs + rounds.periodMs;
-    return rounds.resting(nowMs) ? rounds.endsAtMs : this.#ramp.readyAtMs;
+    return rounds.resting(nowMs) ? rounds.endsAtMs : this.ramp.readyAtMs;
   }
 
   /** On what grounds a request would go now. */
@@ -80,7 +80,7 @@ export class LearnedLimit {
     if (bypass) return 'bypass';
     if (grounds === 'reuse') this.#places.take();
     if (sharing && this.#bulkShare.known) this.#bulkShare.take(nowMs, 1 / this.#bulkShare.rate(nowMs));
-    else if (grounds === 'ramp' || (grounds === 'reuse' && !this.#places.proven)) this.#ramp.take(nowMs);
+    else if (grounds === 'ramp' || (grounds === 'reuse' && !this.#places.proven)) this.ramp.take(nowMs);
     return grounds;
   }
 
@@ -96,20 +96,20 @@ export class LearnedLimit {
     if (bulk) this.rounds.bulkServed++;
     if (this.#waitingSinceMs === undefined) {
       this.#unsure = false;
-      if (grounds === 'ramp') this.#ramp.served(sentAtMs);
+      if (grounds === 'ramp') this.ramp.served(sentAtMs);
     } else if (grounds === 'reuse' || sentAtMs <= this.#waitingSinceMs) {
       this.#places.freed(sentAtMs > this.#waitingSinceMs);
     }
   }
 
   #refused({ hintMs, sentAtMs }: Answer, grounds: Grounds, nowMs: number): void {
-    this.#ramp.refused(nowMs - sentAtMs);
+    this.ramp.refused(nowMs - sentAtMs);
     let waitMs = hintMs ?? 0;
     if (this.#waitingSinceMs === undefined) {
       waitMs = hintMs === undefined ? this.#guess.nextMs(!this.#unsure) : hintMs * this.#patience;
       this.rounds.roll(sentAtMs);
       this.#waitingSinceMs = nowMs;
-      this.#ramp.restart(1);
+      this.ramp.restart(1);
     } else if (grounds === 'reuse') {
       this.#places.refused();
       if (this.#places.holding) return;
@@ -136,7 +136,7 @@ export class LearnedLimit {
 
   #restartRamp(): void {
     const known = this.#unsure ? 0 : (this.concurrency ?? this.rounds.allowance);
-    this.#ramp.restart(Math.max(1, Math.floor(known * RAMP_SHARE)));
+    this.ramp.restart(Math.max(1, Math.floor(known * RAMP_SHARE)));
   }
 
   #endWait(nowMs: number): void {

@@ -24,7 +24,7 @@ export class Places {
 
   /** Reused places are mostly being served. */
   get holding(): boolean {
-    return this.#served >= 2 * this.#refused;
+    return this.#served >= (this.proven ? 2 : SUCCESSES_TO_RESTORE) * this.#refused;
   }
 
   take(): void {
@@ -47,7 +47,7 @@ export class Places {
   /** The wait is over. Returns how many places lasted through it, if any did. */
   conclude(inFlight: number): number | undefined {
     const held = this.holding && (this.proven || this.#served >= SUCCESSES_TO_PROVE);
-    const lasted = held ? Math.floor(this.#free) + inFlight : 0;
+    const lasted = held ? Math.min(Math.floor(this.#free), this.proven ? Infinity : this.#served) + inFlight : 0;
     if (this.holding) this.#waitsToSkip = Math.max(0, this.#waitsToSkip - 1);
     else if (!this.proven) {
       this.#waitsToSkip = this.#nextSkip;

@@ -5,6 +5,8 @@ import type { Demand } from './demand.js';
 const ROUNDING_MS = 1000;
 /** Or a small quota would starve bulk work. */
 const MAX_KEPT_SHARE = 0.6;
+const FALL_WEIGHT = 0.15;
+const MAX_FALL = 32;
 const DISTRUST_MS = 60_000;
 /** How long the first request after a reset is given to bring a new report. */
 const FRESH_REPORT_MS = 250;
@@ -15,6 +17,8 @@ export class ReportedQuota {
   vague = false;
   #remaining = Infinity;
   #highest = 0;
+  /** How far the count falls with each request of ours. Above 1, other clients are drawing on it too. */
+  #meanFall = 1;
   /** The report is out of date, and a request has gone to bring a new one. */
   #asking = false;
   #reportedAtMs = -Infinity;
@@ -27,7 +31,7 @@ export class ReportedQuota {
     if (nowMs < this.#distrustedUntilMs) return nowMs;
     const needed = keptFor?.reserve(nowMs, Math.max(ROUNDING_MS, this.#resetAtMs - nowMs)) ?? 0;
     const kept = Math.min(needed, Math.floor(this.#highest * MAX_KEPT_SHARE));
-    return this.#remaining - inFlight - kept >= 1 ? nowMs : this.#staleAtMs;
+    return this.#remaining - inFlight * Math.max(1, this.#meanFall) - kept >= 1 ? nowMs : this.#staleAtMs;
   }
 
   take(nowMs: number): void {
@@ -48,7 +52,11 @@ export class ReportedQuota {
   note({ remaining, resetMs }: Report, sentAtMs: number, nowMs: number): void {
     const current = !this.#asking && this.#remaining !== Infinity && nowMs < this.#staleAtMs;
     // Requests that were on their way together may be answered in any order. The lowest count is the latest.
-    if (current && sentAtMs <= this.#reportedAtMs && remaining > this.#remaining) return;
+    const overtaken = current && sentAtMs <= this.#reportedAtMs && remaining > this.#remaining;
+    // Slow requests that are still on their way have mostly been counted already, so no more is set aside for them.
+    if (nowMs - sentAtMs > FRESH_REPORT_MS) this.#meanFall = 1;
+    else if (current && remaining > 0) this.#noteFall(Math.max(0, this.#remaining - remaining));
+    if (overtaken) return;
     // A slow reply's count was already old when it came. That the quota is spent is taken at its word.
     const fromMs = remaining < 1 ? nowMs : Math.min(nowMs, sentAtMs + FRESH_REPORT_MS);
     if (fromMs + resetMs < nowMs) return;
@@ -65,6 +73,10 @@ export class ReportedQuota {
     const recedes = this.#resetAtMs > this.#firstResetAtMs + 1.5 * ROUNDING_MS;
     const lastsMs = recedes ? resetMs / Math.max(1, this.#highest - remaining) : resetMs;
     this.#staleAtMs = fromMs + Math.min(MAX_HOLD_MS, lastsMs);
+  }
+
+  #noteFall(fall: number): void {
+    this.#meanFall += (Math.min(MAX_FALL, fall) - this.#meanFall) * FALL_WEIGHT;
   }
 
   /** Counts that jump about belong to several quotas, such as one for each end user, and none of them holds for all. */
