@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
-import { printable } from '../explain/printable.js';
+import { printable } from '../headers/printable.js';
 import { type Command, CommandError, UsageError } from './command.js';
 
 const USAGE = `Usage: stormbrake COMMAND
@@ -11,7 +11,10 @@ const USAGE = `Usage: stormbrake COMMAND
 Each command takes --help.
 `;
 
-const COMMANDS = new Map<string, () => Promise<Command>>([['explain', () => import('./explain.js')]]);
+const COMMANDS = new Map<string, () => Promise<Command>>([
+  ['explain', () => import('./explain.js')],
+  ['check', () => import('./check.js')],
+]);
 
 async function main([name, ...args]: string[]): Promise<number> {
   if (name === '--version' || name === '-v') {

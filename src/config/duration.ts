@@ -32,3 +32,11 @@ export function parseDuration(text: string): ParsedDuration {
   // Rounded to microseconds, or "1.1s" would be 1100.0000000000002.
   return mustBe ? { mustBe } : { ms: Math.round((parse(text) as number) * 1000) / 1000 };
 }
+
+const LARGEST_FIRST = ['d', 'h', 'min', 's'].map((unit) => [unit, parse(`1${unit}`) as number] as const);
+
+/** In the largest unit that gives a whole number. */
+export function formatDuration(ms: number): string {
+  const [unit, unitMs] = LARGEST_FIRST.find(([, unitMs]) => ms > 0 && ms % unitMs === 0) ?? ['ms', 1];
+  return `${ms / unitMs}${unit}`;
+}

@@ -37,16 +37,26 @@ export function callback<Callback>(): v.GenericSchema<Callback> {
   return v.custom<Callback>((value) => typeof value === 'function', 'a function');
 }
 
+const UNKNOWN_OPTION = 'left out: the known options are ';
+
 /** An object that refuses keys it does not know, since a misspelt option would otherwise be ignored. */
 export function options<const Entries extends v.ObjectEntries>(
   entries: Entries,
 ): v.StrictObjectSchema<Entries, v.ErrorMessage<v.StrictObjectIssue>> {
   const known = Object.keys(entries).join(', ');
   return v.strictObject(entries, (issue) => {
-    if (issue.expected === 'never') return `left out: the known options are ${known}`;
+    if (issue.expected === 'never') return UNKNOWN_OPTION + known;
     return issue.expected === 'Object' ? `an object, with any of ${known}` : 'given';
   });
 }
+
+/** What could have been written, if the issue is about an unknown option. */
+export function knownOptions({ message }: v.GenericIssue): string[] | undefined {
+  return message.startsWith(UNKNOWN_OPTION) ? message.slice(UNKNOWN_OPTION.length).split(', ') : undefined;
+}
+
+export const shown = (value: unknown): string =>
+  inspect(value, { depth: 0, maxStringLength: 80, maxArrayLength: 5, breakLength: Infinity });
 
 /** A function is asked for each decision, which is how the mode is switched at run time. */
 export type ModeOption = Mode | (() => Mode);
@@ -69,6 +79,6 @@ export function resolveOptions<Schema extends v.GenericSchema>(
   const [issue] = result.issues;
   const last = issue.path?.at(-1);
   const name = last ? `option "${issue.path?.map((step) => step.key).join('.')}"` : 'the options argument';
-  const value = inspect(last ? last.value : input, { depth: 0, maxStringLength: 80, breakLength: Infinity });
+  const value = shown(last ? last.value : input);
   throw new OptionError(`${owner}: ${name} is ${value}, but it must be ${issue.message}.`);
 }

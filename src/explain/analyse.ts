@@ -1,3 +1,4 @@
+import { printable } from '../headers/printable.js';
 import { adviceFor } from './advice.js';
 import { type Blame, blameTrace } from './blame.js';
 import { callsOf } from './calls.js';
@@ -6,7 +7,6 @@ import { Edges } from './edges.js';
 import { type LinkedTrace, link } from './link.js';
 import type { Attempt, Handler } from './model.js';
 import { type Arrivals, rankFaults } from './origin.js';
-import { printable } from './printable.js';
 import type { Report, WorstTrace } from './report.js';
 import { isFailure, type Span } from './span.js';
 import { Stacks } from './stacked.js';

@@ -1,4 +1,4 @@
-import { printable } from './printable.js';
+import { printable } from '../headers/printable.js';
 import type { Json } from './read/attributes.js';
 import { condense } from './read/condense.js';
 import { describeForeign, jaegerErrorIn, readSpan, serviceIn } from './read/formats.js';
