@@ -35,6 +35,8 @@ async function bench({ cases, contendersIn, seeds, scale, cores, json }: Flags):
     ),
   );
   const weigh = (job: Job): number => Math.max(settingOf(job).theCase.cores, cores / MAX_SIDE_BY_SIDE);
+  // Spaced bursts fill the machine by themselves, whatever each run's average.
+  const spacing = (job: Job): number | undefined => settingOf(job).theCase.staggerMs;
   const setup = environment();
   const runs: Result[] = [];
   const save = (): void => void (json && writeResults(json, { format: FORMAT, ...setup, scale, runs }));
@@ -46,12 +48,12 @@ async function bench({ cases, contendersIn, seeds, scale, cores, json }: Flags):
   console.log();
 
   const sheets: Sheet[] = [];
-  const waves = pack(jobs, weigh, cores);
+  const waves = pack(jobs, weigh, spacing, cores);
   for (const [index, wave] of waves.entries()) {
     const results = await runWave(wave);
     // One more chance, in less company. The discarded run stays on record.
     const starved = wave.filter((_, position) => results[position]?.discarded);
-    for (const again of pack(starved, weigh, cores / 2)) results.push(...(await runWave(again)));
+    for (const again of pack(starved, weigh, spacing, cores / 2)) results.push(...(await runWave(again)));
     runs.push(...results);
     save();
 

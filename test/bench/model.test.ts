@@ -59,7 +59,28 @@ describe.each(Object.keys(LIMITERS))('a %s limit', (shape) => {
 });
 
 test('runs are packed in order, and one that is too heavy goes alone', () => {
-  expect(pack([1, 2, 1, Infinity, 3], (weight) => weight, 3)).toEqual([[1, 2], [1], [Infinity], [3]]);
+  expect(
+    pack(
+      [1, 2, 1, Infinity, 3],
+      (weight) => weight,
+      () => 'same',
+      3,
+    ),
+  ).toEqual([[1, 2], [1], [Infinity], [3]]);
+});
+
+test('runs of different kinds are not packed together', () => {
+  expect(
+    pack(
+      [1, 3, 2, 4],
+      () => 1,
+      (item) => item % 2,
+      9,
+    ),
+  ).toEqual([
+    [1, 3],
+    [2, 4],
+  ]);
 });
 
 test.each([

@@ -1,9 +1,18 @@
-/** Splits items, in order, into groups that each weigh at most `capacity`. One that is too heavy goes alone. */
-export function pack<Item>(items: readonly Item[], weigh: (item: Item) => number, capacity: number): Item[][] {
+/**
+ * Splits items, in order, into groups that each weigh at most `capacity` and hold one kind. An item that is too heavy
+ * goes alone.
+ */
+export function pack<Item>(
+  items: readonly Item[],
+  weigh: (item: Item) => number,
+  kindOf: (item: Item) => unknown,
+  capacity: number,
+): Item[][] {
   const groups: Item[][] = [];
-  let weight = Infinity;
+  let weight = 0;
   for (const item of items) {
-    if (weight + weigh(item) > capacity) {
+    const last = groups.at(-1)?.at(-1);
+    if (last === undefined || kindOf(last) !== kindOf(item) || weight + weigh(item) > capacity) {
       groups.push([]);
       weight = 0;
     }

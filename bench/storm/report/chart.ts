@@ -15,7 +15,9 @@ const PANELS = [
   { id: 'overload/surge', key: 'goodput', title: 'Overload: goodput', better: 'higher' },
   { id: 'metastable/freeze', key: 'goodput', title: 'Metastable: goodput', better: 'higher' },
   { id: 'quota/fixed', key: 'served', title: 'Quota: calls finished', better: 'higher' },
-  { id: 'outage/503', key: 'failMs', title: 'Outage: time for a doomed call to fail', better: 'lower' },
+  { id: 'quota/fixed', key: 'refusals', title: 'Quota: 429s for each success', better: 'lower' },
+  { id: 'outage/503', key: 'rescued', title: '10 s outage: calls rescued', better: 'higher' },
+  { id: 'outage/503', key: 'failMs', title: 'The price: time for a doomed call to fail', better: 'lower' },
 ];
 
 const PANEL_WIDTH = 440;
@@ -32,7 +34,7 @@ export function chart(cases: readonly Case[], results: readonly Result[]): strin
       const value = figures?.[key];
       return typeof value === 'number' ? [{ contender, value, label: format(column, value) }] : [];
     });
-    return bars.length > 0 ? [{ title, better, bars }] : [];
+    return bars.length > 0 ? [{ title, better, bars, max: column.unit === '%' ? 100 : 'dataMax' }] : [];
   });
   const corner = (index: number) => ({ left: (index % 2) * PANEL_WIDTH, top: (index >> 1) * PANEL_HEIGHT });
 
@@ -55,7 +57,7 @@ export function chart(cases: readonly Case[], results: readonly Result[]): strin
       width: PANEL_WIDTH - 225,
       height: PANEL_HEIGHT - 66,
     })),
-    xAxis: panels.map((_, gridIndex) => ({ gridIndex, show: false, max: 'dataMax' })),
+    xAxis: panels.map(({ max }, gridIndex) => ({ gridIndex, show: false, max })),
     yAxis: panels.map(({ bars }, gridIndex) => ({
       gridIndex,
       type: 'category',
@@ -68,6 +70,8 @@ export function chart(cases: readonly Case[], results: readonly Result[]): strin
       xAxisIndex: index,
       yAxisIndex: index,
       barMaxWidth: 16,
+      // Goodput can pass 100%, since capacity is a mean.
+      clip: false,
       data: bars.map(({ contender, value, label }) => ({
         value,
         itemStyle: { color: COLOUR[CONTENDERS[contender].side] },

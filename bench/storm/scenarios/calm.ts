@@ -44,6 +44,11 @@ function variants(scale: Scale): Variant[] {
 
   return [
     {
+      variant: 'burst',
+      description: 'a cold service gets 300 calls of 100 ms at once',
+      calls: () => Array.from({ length: scaled(300, scale.rate) }, () => ({ atMs: 0, path: ITEM_PATH, workMs: 100 })),
+    },
+    {
       variant: 'mix',
       description: 'the share of a 2 s route among 5 ms ones goes from 5% to 50% and back',
       timers: { attemptMs: 5_000, deadlineMs: 10_000 },
@@ -52,11 +57,6 @@ function variants(scale: Scale): Variant[] {
           const slowShare = Math.floor(atMs / CHANGE_AT_MS) === 1 ? 0.5 : 0.05;
           return random() < slowShare ? { path: '/reports', workMs: 2_000 } : { workMs: 5 };
         }),
-    },
-    {
-      variant: 'burst',
-      description: 'a cold service gets 300 calls of 100 ms at once',
-      calls: () => Array.from({ length: scaled(300, scale.rate) }, () => ({ atMs: 0, path: ITEM_PATH, workMs: 100 })),
     },
     {
       variant: 'step',

@@ -25,7 +25,7 @@ function herdCase(callsEach: number, target: number, scale: Scale): Case {
     contenders: CLIENTS,
     shortlist: together ? undefined : ['got', 'aws-standard'],
     cores: together ? 0.25 * scale.rate : 0.53,
-    staggerMs: together ? 1_500 : undefined,
+    staggerMs: together ? 1_000 : gapMs / 3,
     calls: () =>
       Array.from({ length: clients * callsEach }, (_, index) => {
         const client = Math.floor(index / callsEach);

@@ -53,7 +53,9 @@ const CONDITIONS = [
   { suffix: '-16-clients', clients: 16 },
 ];
 
-function quota(shape: Shape, condition: (typeof CONDITIONS)[number], scale: Scale): Case {
+type Condition = (typeof CONDITIONS)[number];
+
+function quota(shape: Shape, condition: Condition, scale: Scale): Case {
   const { suffix, clients = 4, ...link } = condition;
   const workMs = (shape === 'concurrency' ? 300 : LIGHT_WORK_MS) * scale.latency;
   const [limit, windowMs] = shape === 'concurrency' ? [8, workMs] : [40, 2_000];
@@ -65,9 +67,9 @@ function quota(shape: Shape, condition: (typeof CONDITIONS)[number], scale: Scal
     variant: shape + suffix,
     description: `${calls} bulk calls at once from ${clients} clients against ${describe(provider)}`,
     contenders: [...CLIENTS, 'stormbrake-no-priority'],
-    shortlist: suffix === '' ? undefined : ['aws-adaptive'],
-    cores: 0.08 * scale.rate,
-    staggerMs: 250,
+    shortlist: suffix === '' ? undefined : ['undici', 'aws-adaptive'],
+    cores: 0.05 * scale.rate,
+    staggerMs: (suffix === '' ? 1_000 : 500) * scale.rate,
     calls: () =>
       Array.from({ length: calls }, (_, index) => ({
         atMs: 0,
@@ -100,13 +102,14 @@ function quota(shape: Shape, condition: (typeof CONDITIONS)[number], scale: Scal
   };
 }
 
-function lanes(shape: Shape, headers: boolean, scale: Scale): Case {
+function lanes(shape: Shape, condition: Condition, scale: Scale): Case {
+  const { suffix, clients = 1, ...link } = condition;
   const workMs = 50 * scale.latency;
-  const provider: Provider = { shape, headers, workMs, limit: scaled(40, scale.pool), windowMs: 2_000 };
+  const provider: Provider = { ...link, shape, workMs, limit: scaled(40, scale.pool), windowMs: 2_000 };
   const quotaPerSecond = (provider.limit * 1000) / provider.windowMs;
   const quiet = span(0, 4_000);
   // A pause between them, or the last quiet call would be slowed by the backfill and flatter every slowdown.
-  const busy = span(quiet.toMs + 2 * workMs, 10_000 * scale.outage);
+  const busy = span(quiet.toMs + 2 * (workMs + (link.roundTripMs ?? 0)), 10_000 * scale.outage);
   // What the quota allows in all of that time, so that the backfill alone could use every bit of it.
   const backfill = scaled((quotaPerSecond * (busy.toMs - busy.fromMs)) / 1000, 1);
   // Over a second, since making them all in one turn stalls the caller's loop for longer than a quiet call takes.
@@ -118,16 +121,17 @@ function lanes(shape: Shape, headers: boolean, scale: Scale): Case {
   });
   return {
     scenario: 'lanes',
-    variant: shape + (headers ? '-headers' : ''),
-    description: `${backfill} bulk calls in a second; interactive ones need ${20 * scale.rate}% of ${describe(provider)}`,
+    variant: shape + suffix,
+    description: `${backfill} bulk calls in a second${clients > 1 ? ` from ${clients} clients` : ''}; interactive ones need ${20 * scale.rate}% of ${describe(provider)}`,
     contenders: CLIENTS,
-    shortlist: ['got', 'aws-adaptive'],
-    cores: 0.1 * scale.pool,
-    staggerMs: 250,
-    calls: (random) => [
-      ...poisson(random, (quotaPerSecond / 5) * scale.rate, span(0, busy.toMs)).map((atMs) => ({ atMs, workMs })),
-      ...Array.from({ length: backfill }, (_, index) => bulkCall(index)),
-    ],
+    shortlist: suffix === '' ? ['got', 'undici', 'aws-adaptive'] : ['got'],
+    cores: 0.06 * scale.pool,
+    staggerMs: 1_000 * scale.pool,
+    calls: (random) =>
+      [
+        ...poisson(random, (quotaPerSecond / 5) * scale.rate, span(0, busy.toMs)).map((atMs) => ({ atMs, workMs })),
+        ...Array.from({ length: backfill }, (_, index) => bulkCall(index)),
+      ].map((call, index) => ({ ...call, client: index % clients })),
     handler: provide(provider),
     measure({ outcomes }) {
       const interactive = outcomes.filter((outcome) => !outcome.priority);
@@ -156,5 +160,5 @@ export const quotas = (scale: Scale): Case[] => [
   ...CONDITIONS.flatMap((condition) =>
     (Object.keys(LIMITERS) as Shape[]).map((shape) => quota(shape, condition, scale)),
   ),
-  ...(['bucket', 'fixed'] as const).flatMap((shape) => [false, true].map((headers) => lanes(shape, headers, scale))),
+  ...CONDITIONS.flatMap((condition) => (['bucket', 'fixed'] as const).map((shape) => lanes(shape, condition, scale))),
 ];
