@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { callback, modeOption, numberIn, options } from './schema.js';
+import { callback, modeOption, numberIn, options, wholeNumber } from './schema.js';
 
 type OfRequest = (request: unknown) => unknown;
 
@@ -23,6 +23,9 @@ const share = numberIn(0, 1);
 
 export const guardSchema = options({
   retryRatio: v.optional(options({ threshold: v.optional(share, 0.2), ceiling: v.optional(share) }), {}),
+  group: v.optional(callback<OfRequest>()),
+  maxConcurrent: v.optional(wholeNumber(1)),
+  maxQueue: v.optional(wholeNumber(0), 10_000),
   priority: v.optional(callback<OfRequest>()),
   trust: v.optional(callback<OfRequest>()),
   exempt: v.optional(

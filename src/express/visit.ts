@@ -62,6 +62,8 @@ export class Visit {
     };
     // Ahead of instrumentation-http's listener, which ends the span that the last verdict is still to be written on.
     res.prependListener('close', () => this.#close());
+    // A pipelined response that still waits for the connection hears nothing when the connection is lost.
+    if (!res.socket) req.once('close', () => this.gone && this.#close());
     // Slow middleware before ours may have outlasted the caller, and then no event is coming.
     if (this.gone) setImmediate(() => this.#close());
   }

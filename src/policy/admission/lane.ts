@@ -1,0 +1,173 @@
+import { Flow } from './flow.js';
+import { InFlightLimit } from './in-flight-limit.js';
+import type { RouteLoad } from './route-load.js';
+import { RouteTable } from './route-table.js';
+import type { Ticket } from './ticket.js';
+
+/** The limit is lifted once nobody has waited for it for this long. */
+const LIFT_AFTER_MS = 5000;
+/** A handler that stops when its caller leaves never answers, and must not keep its place for ever. */
+const FORGET_AFTER_MS = 10_000;
+/** Bulk work that gives way holds the latency at about the goal, which the evidence must not have to pass. */
+const NEAR_GOAL = 0.7;
+
+/** One group of requests that share a capacity: what runs, and whether more may start. */
+export class Lane {
+  running = 0;
+  waiting = 0;
+  readonly routes = new RouteTable();
+  #limit: InFlightLimit | undefined;
+  /** All routes together, which shows an overload sooner when it is spread thinly over many. */
+  readonly #flow = new Flow();
+  readonly #abandoned = new Set<Ticket>();
+
+  constructor(readonly ceiling: number) {}
+
+  /** The most requests that may run, of those that are limited; Infinity while none is. */
+  limit(nowMs: number): number {
+    this.#age(nowMs);
+    return Math.min(this.ceiling, this.#limit?.routes.size ? this.#limit.value(nowMs) : Infinity);
+  }
+
+  /** Weighs the evidence on the ticket's route. Only arrivals need a decision, so a healthy lane needs no timer. */
+  arrive({ job, route }: Ticket, cpuBound: boolean, nowMs: number): void {
+    const { flow } = route;
+    this.#age(nowMs);
+    this.#flow.arrive(job, this.waiting);
+    flow.arrive(job, route.room.size);
+    if (cpuBound && flow.latency.recentMs > flow.patience.goalMs(flow.latency.usualMs, true)) {
+      if (!route.limited) this.#impose(flow, nowMs).cover(route, nowMs);
+      this.#limit?.makeLean(route);
+    }
+    if (!flow.strain && !this.#flow.strain && !this.#limit) return;
+
+    const overdue = !route.stalled && route.overdue(nowMs);
+    if (!this.#limit && saturated(this.#flow, nowMs)) this.#coverDelayed(nowMs);
+    if (!route.limited && (overdue || saturated(flow, nowMs) || this.#limit?.sharedBy(route, this.#flow, nowMs))) {
+      this.#impose(flow.goalMs < Infinity ? flow : this.#flow, nowMs).cover(route, nowMs);
+    }
+    if (overdue && route.silenceMs(nowMs) >= route.lateMs) route.stalled = true;
+    // A more patient caller has come, and for it the silence is not yet a failure.
+    else if (route.stalled && route.silenceMs(nowMs) < route.lateMs) this.#limit?.uncover(route);
+  }
+
+  /** Whether a limit forbids starting a request of this route now. */
+  full(route: RouteLoad, nowMs: number): boolean {
+    if (this.running >= this.ceiling) return true;
+    const limit = this.#limit;
+    if (!route.limited || !limit || (!route.stalled && limit.running < limit.value(nowMs))) return false;
+    limit.boundAtMs = nowMs;
+    return !route.wantsProbe(nowMs);
+  }
+
+  /**
+   * A sudden overload fills a pool before its answers can show it. So bulk work gives way to other callers as soon as
+   * requests surge. That is only a suspicion: it may delay a request, and never refuses one.
+   */
+  givesWay({ job, route }: Ticket, nowMs: number): boolean {
+    if (job.priority !== 'bulk' || route.limited || !this.#flow.hasPlainCallers) return false;
+    return surging(route.flow, nowMs) || surging(this.#flow, nowMs);
+  }
+
+  /** How long a request of this route would take once started. */
+  runMs({ flow, limited }: RouteLoad): number {
+    if (limited) return Math.min(flow.goalMs, this.#limit?.goalMs ?? Infinity);
+    return flow.strain ? Math.max(flow.goalMs, flow.latency.recentMs) : flow.latency.recentMs;
+  }
+
+  /** The least time in which a request of this route would be answered, if that is known: 0 unless it is limited. */
+  soonestMs(route: RouteLoad, nowMs: number): number {
+    if (!route.limited || route.stalled || !this.#limit) return 0;
+    const { running, goalMs } = this.#limit;
+    return Math.max(route.flow.latency.usualMs, goalMs * Math.min(1, running / this.#limit.value(nowMs)));
+  }
+
+  /** How long a request would wait for a place, were everything that runs beyond the limits waiting ahead of it. */
+  backlogMs(route: RouteLoad, nowMs: number): number {
+    if (!this.full(route, nowMs)) return 0;
+    if (route.stalled) return Infinity;
+    const limit = route.limited ? this.#limit : undefined;
+    const crowding = Math.max((this.running + 1) / this.ceiling, limit ? (limit.running + 1) / limit.value(nowMs) : 0);
+    return (crowding - 1) * this.runMs(route);
+  }
+
+  start(ticket: Ticket, nowMs: number): void {
+    const { route } = ticket;
+    this.release(ticket);
+    ticket.state = 'running';
+    ticket.startedAtMs = nowMs;
+    ticket.numberInLane = ++this.#flow.started;
+    route.start(ticket, nowMs);
+    this.running++;
+    if (route.limited && !route.stalled) ticket.inFlight = this.#limit?.running ?? 0;
+  }
+
+  answered(ticket: Ticket, ok: boolean, nowMs: number): void {
+    const { route } = ticket;
+    const ms = Math.max(0.01, nowMs - ticket.startedAtMs);
+    this.release(ticket);
+    const queue = this.#limit || this.#flow.strain ? 'suspected' : 'none';
+    this.#flow.answered(ticket.numberInLane, ms, ok, this.#limit ? 'known' : queue, nowMs);
+    if (!route.answered(ticket, ms, ok, queue, nowMs) || !route.limited) return;
+
+    if (route.stalled) {
+      route.stalled = false;
+      route.resumedAtMs = nowMs;
+      // A probe has overtaken the rest, so they were lost and there is no backlog to work off.
+      if (ms <= route.flow.goalMs && route.flow.pending < route.flow.crowd) this.#limit?.uncover(route);
+    }
+    if (route.limited) this.#limit?.answered(ticket, ms, nowMs);
+  }
+
+  /** Frees the ticket's place, if it has one. */
+  release(ticket: Ticket): void {
+    if (ticket.state === 'running') this.running--;
+    else if (ticket.state === 'waiting') this.waiting--;
+    ticket.state = 'done';
+    ticket.line?.remove(ticket);
+    if (ticket.leftAtMs < Infinity) this.#abandoned.delete(ticket);
+  }
+
+  /** A handler works on after its caller has left, so a running request keeps its place. */
+  left(ticket: Ticket, nowMs: number): void {
+    const { job, route } = ticket;
+    if (route.limited && job.deadlineAtMs === Infinity) route.flow.patience.hungUp(nowMs - job.arrivedAtMs);
+    if (ticket.state !== 'running') return;
+    ticket.leftAtMs = nowMs;
+    this.#abandoned.add(ticket);
+  }
+
+  forgetAbandoned(nowMs: number): void {
+    if (this.#abandoned.size === 0) return;
+    for (const ticket of this.#abandoned) {
+      if (nowMs - ticket.leftAtMs < FORGET_AFTER_MS) return;
+      this.release(ticket);
+    }
+  }
+
+  #age(nowMs: number): void {
+    this.forgetAbandoned(nowMs);
+    const limit = this.#limit;
+    if (!limit || nowMs - limit.boundAtMs < Math.max(LIFT_AFTER_MS, 4 * limit.goalMs)) return;
+    for (const route of limit.routes) limit.uncover(route);
+    this.#limit = undefined;
+  }
+
+  #coverDelayed(nowMs: number): void {
+    const limit = this.#impose(this.#flow, nowMs);
+    for (const route of this.routes.all()) {
+      if (nowMs - route.flow.frontAtMs < limit.goalMs && limit.delays(route.flow)) limit.cover(route, nowMs);
+    }
+  }
+
+  #impose({ latency, goalMs }: Flow, nowMs: number): InFlightLimit {
+    this.#limit ??= new InFlightLimit(latency.usualMs, goalMs, nowMs);
+    return this.#limit;
+  }
+}
+
+const surging = (flow: Flow, nowMs: number): boolean =>
+  flow.strain?.surging(nowMs) === true && flow.crowdedBy(flow.pending, nowMs);
+
+const saturated = (flow: Flow, nowMs: number): boolean =>
+  flow.strain?.saturated(nowMs) === true && flow.frontMs >= NEAR_GOAL * flow.goalMs;

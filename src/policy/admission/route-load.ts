@@ -1,0 +1,100 @@
+import { Flow } from './flow.js';
+import type { Queue } from './latency.js';
+import { Line } from './line.js';
+import { ASSUMED_PATIENCE_MS, MAX_PATIENCE_MS } from './patience.js';
+import type { Ticket } from './ticket.js';
+import { WaitingRoom } from './waiting-room.js';
+
+/** A request that later ones have passed by this many latencies (a long poll, a lost handler) is in no queue. */
+const OVERTAKEN_LATENCIES = 4;
+const LATE_FACTOR = 1.5;
+const MIN_GIVEN_UP = 4;
+const MAX_GIVEN_UP = 32;
+const GIVEN_UP_SHARE = 1 / 8;
+const MIN_PROBE_GAP_MS = 500;
+const MAX_PROBE_GAP_MS = 2000;
+const PROBE_GAP_SHARE = 1 / 8;
+
+/** What one route has in hand. Routes are judged apart, so that a saturated one does not get the others limited. */
+export class RouteLoad {
+  readonly flow = new Flow();
+  readonly room = new WaitingRoom();
+  /** Set while the lane's in-flight limit applies to this route. */
+  limited = false;
+  /** Set while the route answers nothing and its callers give up. Only probes start then. */
+  stalled = false;
+  resumedAtMs = -Infinity;
+  lastSeenAtMs = 0;
+  /** Running requests, oldest first: those that started after the front did, and those that it has passed. */
+  readonly #pending = new Line<Ticket>();
+  readonly #overtaken = new Line<Ticket>();
+  #startedAtMs = 0;
+
+  /** Requests that may be queued behind the handler, or at work. */
+  get running(): number {
+    return this.#pending.size + this.#overtaken.size;
+  }
+
+  /** Later than this, an answer is both unusually slow and of no use to any caller. */
+  get lateMs(): number {
+    return Math.max(this.flow.patienceMs, LATE_FACTOR * this.flow.latency.usualMs);
+  }
+
+  /** How long requests have been running with no answer to any of them. */
+  silenceMs(nowMs: number): number {
+    return nowMs - Math.max(this.flow.frontAtMs, this.#pending.oldest?.startedAtMs ?? nowMs);
+  }
+
+  start(ticket: Ticket, nowMs: number): void {
+    ticket.numberInRoute = ++this.flow.started;
+    this.#pending.add(ticket);
+    this.#startedAtMs = nowMs;
+  }
+
+  /** Returns whether the answer says anything about a queue. */
+  answered(ticket: Ticket, ms: number, ok: boolean, queue: Queue, nowMs: number): boolean {
+    if (!this.flow.answered(ticket.numberInRoute, ms, ok, this.limited ? 'known' : queue, nowMs)) return false;
+
+    const pending = this.#pending;
+    for (let passed = pending.oldest; passed && passed.numberInRoute < ticket.numberInRoute; passed = pending.oldest) {
+      pending.remove(passed);
+      // Many handlers stop when their caller leaves, and being overtaken is the only sign of it.
+      if (passed.leftAtMs === Infinity) this.#overtaken.add(passed);
+    }
+    const overtaken = this.#overtaken;
+    const leadMs = Math.max(OVERTAKEN_LATENCIES * this.flow.latency.recentMs, ASSUMED_PATIENCE_MS);
+    while (overtaken.oldest && overtaken.oldest.startedAtMs < ticket.startedAtMs - leadMs) {
+      overtaken.remove(overtaken.oldest);
+    }
+    return true;
+  }
+
+  /** The route used to answer in time, no longer does, and the callers that have waited longest have all given up. */
+  overdue(nowMs: number): boolean {
+    const { flow } = this;
+    const { oldest, size } = this.#pending;
+    if (!oldest || size < flow.crowd || nowMs - oldest.startedAtMs < this.lateMs) return false;
+
+    const needed = Math.min(MAX_GIVEN_UP, Math.max(MIN_GIVEN_UP, GIVEN_UP_SHARE * size));
+    let missing = needed;
+    let ticket: Ticket | undefined = oldest;
+    for (let seen = 0; ticket && missing > 0.01 && seen < 8 * MAX_GIVEN_UP; seen++, ticket = ticket.newer) {
+      const { job, leftAtMs } = ticket;
+      if (job.uploading) continue;
+      // Stated deadlines are already weighed against each other in `lateMs`, so fewer of them will do.
+      if (job.deadlineAtMs <= nowMs) missing -= needed / MIN_GIVEN_UP;
+      else if (leftAtMs <= nowMs) missing--;
+      // While one caller is content to wait, the others' hang-ups may be their own doing.
+      else if (job.priority !== 'bulk' && nowMs - job.arrivedAtMs < MAX_PATIENCE_MS) return false;
+    }
+    return missing <= 0.01;
+  }
+
+  /** Requests that will never be answered hold their places, so only a new one can show that the route is back. */
+  wantsProbe(nowMs: number): boolean {
+    const silenceMs = nowMs - this.flow.frontAtMs;
+    const gapMs = Math.max(MIN_PROBE_GAP_MS, Math.min(MAX_PROBE_GAP_MS, PROBE_GAP_SHARE * silenceMs));
+    const quietMs = Math.min(silenceMs, nowMs - this.#startedAtMs);
+    return this.#pending.size > 0 && quietMs >= Math.max(gapMs, this.flow.goalMs);
+  }
+}

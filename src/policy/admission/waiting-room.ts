@@ -1,0 +1,60 @@
+import { Line } from './line.js';
+import { RANKS, type Ticket } from './ticket.js';
+
+const DROP_MEMORY_MS = 1000;
+
+/** One route's waiting requests, by rank. */
+export class WaitingRoom {
+  /** When the room was last empty. */
+  emptyAtMs = 0;
+  readonly #lines = Array.from({ length: RANKS }, () => new Line<Ticket>());
+  readonly #droppedAtMs = Array.from({ length: RANKS }, () => -Infinity);
+
+  get size(): number {
+    let size = 0;
+    for (const line of this.#lines) size += line.size;
+    return size;
+  }
+
+  /** The line of the lowest rank that has anyone in it. */
+  get last(): Line<Ticket> | undefined {
+    return this.#lines.findLast(({ size }) => size > 0);
+  }
+
+  add(ticket: Ticket, nowMs: number): void {
+    if (this.size === 0) this.emptyAtMs = nowMs;
+    this.#lines[ticket.rank]?.add(ticket);
+  }
+
+  next(nowMs: number): Ticket | undefined {
+    const rank = this.#lines.findIndex(({ size }) => size > 0);
+    return this.overrun(rank, nowMs) ? this.#lines[rank]?.newest : this.#lines[rank]?.oldest;
+  }
+
+  /**
+   * First come, first served while everyone can be. Once that fails the newest goes first: it has the most time left,
+   * whereas serving the oldest would make every answer late.
+   */
+  overrun(rank: number, nowMs: number): boolean {
+    const oldest = this.#lines[rank]?.oldest;
+    if (!oldest) return false;
+    // A caller that states no deadline shows its patience only by leaving, which is too late to act on.
+    const { job, route } = oldest;
+    const atRisk = route.limited && job.deadlineAtMs === Infinity && nowMs - job.arrivedAtMs > route.flow.goalMs / 2;
+    return atRisk || this.dropping(rank, nowMs);
+  }
+
+  dropped(rank: number, nowMs: number): void {
+    this.#droppedAtMs.fill(nowMs, rank);
+  }
+
+  /** Whether a request of this rank, or of a higher one, has lately waited in vain. */
+  dropping(rank: number, nowMs: number): boolean {
+    return nowMs - (this.#droppedAtMs[rank] ?? -Infinity) < DROP_MEMORY_MS;
+  }
+
+  /** Those whose time to wait is up. */
+  due(nowMs: number): Ticket[] {
+    return this.#lines.flatMap((line) => line.filter((ticket) => nowMs >= ticket.waitUntilMs));
+  }
+}

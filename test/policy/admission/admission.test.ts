@@ -1,0 +1,180 @@
+import fc from 'fast-check';
+import { CALM, calm } from './calm.js';
+import { blackout, cpu, metastable, overload, servedShare } from './scenarios.js';
+import { World } from './world.js';
+
+/** What must hold after any run. That the run ended at all shows that no timer repeats for ever. */
+function expectSettled({ admission, attempts, nowMs }) {
+  expect(admission.waiting).toBe(0);
+  for (const lane of admission.lanes.values()) {
+    expect(lane.limit(nowMs + 600_000)).toBe(lane.ceiling);
+    expect({ running: lane.running, waiting: lane.waiting }).toEqual({ running: 0, waiting: 0 });
+    expect(lane.routes.all().filter((route) => route.running + route.room.size > 0)).toEqual([]);
+  }
+  expect(attempts.filter(({ outcomes, startedLate }) => outcomes !== 1 || startedLate).length).toBe(0);
+}
+
+describe('a healthy service refuses nothing and holds no plain request', () => {
+  const VARIATIONS = [{ spread: 'wide' }, { stock: true, spread: 'exponential' }];
+  test.each(Object.keys(CALM))('with %s', (name) => {
+    for (const [seed, variation] of VARIATIONS.entries()) {
+      const { world, refused, heldP99Ms } = calm(seed, name, variation);
+      expect({ ...variation, refused, held: heldP99Ms > 50 }).toEqual({ ...variation, refused: 0, held: false });
+      expectSettled(world);
+    }
+  });
+});
+
+describe('a pool at three times its capacity', () => {
+  test.each([
+    ['10 workers of 200 ms', {}],
+    ['100 workers', { workers: 100, fromMs: 1000, lengthMs: 2000 }],
+    ['work of 20 ms', { workMs: 20, fromMs: 500, lengthMs: 2000 }],
+    ['everything ten times as slow', { time: 10 }],
+    ['timeouts of 10 s', { timeoutMs: 10_000, lengthMs: 30_000 }],
+    ['30 routes', { routes: 30, fromMs: 40_000 }],
+    ['paths that never repeat', { routes: 1e9 }],
+    ['some cache hits', { wrap: (pool, world) => (answer) => (world.random() < 0.05 ? answer() : pool(answer)) }],
+  ])('serves its capacity and its critical calls, with %s', (_name, options) => {
+    const { world, goodput, critical, criticalP99 } = overload(1, options);
+    expect(goodput).toBeGreaterThan(0.95);
+    expect(critical).toBeGreaterThanOrEqual(0.99);
+    expect(criticalP99).toBeLessThan(1);
+    expectSettled(world);
+  });
+
+  test.each([
+    ['callers that send no headers', { stock: true }],
+    ['everything ten times as quick', { time: 0.1 }],
+    ['a cold start', { stock: true, fromMs: 0 }],
+    ['work of very uneven length', { spread: 'exponential' }],
+    ['one worker', { workers: 1, fromMs: 20_000, lengthMs: 60_000 }],
+    ['workers that slow to half their speed', { slowdown: 2 }],
+    ['workers that slow to a third of their speed', { slowdown: 3, lengthMs: 30_000 }],
+    [
+      'handlers that do not answer a caller who has left',
+      { wrap: (pool) => (answer, gone) => pool(() => gone() || answer()) },
+    ],
+  ])('serves most of its capacity, with %s', (_name, options) => {
+    const { world, goodput } = overload(1, options);
+    expect(goodput).toBeGreaterThan(0.85);
+    expectSettled(world);
+  });
+
+  test.each([5, 2000])('does not get a healthy route of %d ms refused', (ms) => {
+    const healthy = (world) => ({ route: 'GET /healthy', timeoutMs: 5000, stock: true, handler: world.sleeps(ms) });
+    const beside = (world, toMs) => world.stream(20, 0, toMs, () => healthy(world));
+    const { world, goodput } = overload(1, { fromMs: 10_000, beside });
+    expect(world.attempts.filter(({ call, heldMs }) => call.route === 'GET /healthy' && !(heldMs < 50)).length).toBe(0);
+    expect(goodput).toBeGreaterThan(0.9);
+  });
+
+  test('is no longer limited once it can keep up', () => {
+    const world = new World(1);
+    const pool = world.pool(10, () => 200);
+    const handler = (answer) => (world.nowMs < 8000 ? pool(answer) : world.sleeps(200)(answer));
+    world.stream(25, 0, 2000, () => ({ handler }));
+    world.stream(150, 2000, 20_000, () => ({ handler }));
+    const limits: number[] = [];
+    for (const atMs of [1000, 7000, 19_000])
+      world.at(atMs, () => limits.push(world.admission.lanes.get('').limit(atMs)));
+    world.run();
+    expect(limits[1]).toBeLessThan(30);
+    expect([limits[0], limits[2]]).toEqual([Infinity, Infinity]);
+    expect(world.attempts.filter(({ dropped, endsAtMs }) => dropped && endsAtMs > 13_000).length).toBe(0);
+  });
+});
+
+test.each([
+  ['our client', {}, 1],
+  ['callers that send no headers', { stock: true }, 1.5],
+  ['a freeze ten times as long', { workers: 4, freezeMs: 40_000 }, 3],
+])('a pool that froze is soon back, with %s', (_name, options, timeouts) => {
+  const { world, recovery, afterwards } = metastable(1, options);
+  expect(recovery).toBeLessThanOrEqual(timeouts);
+  expect(afterwards).toBeGreaterThan(0.99);
+  expectSettled(world);
+});
+
+test.each([{}, { stock: true }, { perSecond: 10 }, { perSecond: 20, lengthMs: 50_000 }])(
+  'a route that lost its requests reopens within a probe or two: %j',
+  (options) => {
+    const { world, reopenedMs } = blackout(1, options);
+    expect(reopenedMs).toBeLessThan(2500);
+    expectSettled(world);
+  },
+);
+
+test.each([
+  {},
+  { stock: true },
+  { newConnection: true },
+  { afterMs: 2 },
+  { afterMs: 2, newConnection: true },
+  { afterMs: 20 },
+  { workMs: 100 },
+  { workMs: 300, lengthMs: 30_000 },
+])('a handler that burns CPU at twice its capacity serves that capacity: %j', (options) => {
+  const { world, goodput } = cpu(1, options);
+  expect(goodput).toBeGreaterThan(0.9);
+  expectSettled(world);
+});
+
+test('groups and routes without end are folded, and still served', () => {
+  const world = new World(1);
+  let serial = 0;
+  world.stream(200, 0, 1000, () => ({ handler: world.sleeps(1), group: `g${serial++ % 500}` }));
+  world.stream(3000, 0, 1000, () => ({ handler: world.sleeps(1), route: `GET /${serial++ >> 5}` }));
+  world.run();
+  expect(world.admission.lanes.size).toBe(65);
+  expect(world.admission.lanes.get('').routes.all()).toHaveLength(65);
+  expect(servedShare(world.calls)).toBe(1);
+});
+
+test('whatever the traffic, the limits hold and every request is started or dropped once', () => {
+  const stream = fc.record({
+    perSecond: fc.integer({ min: 1, max: 150 }),
+    fromMs: fc.nat(2000),
+    kind: fc.constantFrom('pool', 'sleeps', 'burns', 'lost', 'fails'),
+    workMs: fc.constantFrom(1, 20, 200, 3000),
+    call: fc.record({
+      group: fc.constantFrom('', 'other'),
+      route: fc.constantFrom('GET /a', 'GET /b'),
+      priority: fc.constantFrom('critical', 'interactive', 'bulk'),
+      timeoutMs: fc.constantFrom(20, 1000, 60_000),
+      stock: fc.boolean(),
+      newConnection: fc.boolean(),
+    }),
+  });
+  const limits = fc.record({
+    maxConcurrent: fc.constantFrom(1, 8, Infinity),
+    maxQueue: fc.constantFrom(0, 20, 10_000),
+  });
+  const property = fc.property(
+    fc.nat(),
+    limits,
+    fc.array(stream, { minLength: 1, maxLength: 4 }),
+    (seed, limits, streams) => {
+      const world = new World(seed, limits);
+      let mostRunning = 0;
+      for (const { perSecond, fromMs, kind, workMs, call } of streams) {
+        const work = {
+          pool: world.pool(4, () => workMs * (0.5 + world.random())),
+          sleeps: world.sleeps(workMs),
+          burns: world.burns(Math.min(workMs, 20), 2),
+          lost: () => {},
+          fails: (answer) => answer(false),
+        }[kind];
+        const handler = (answer) => {
+          mostRunning = Math.max(mostRunning, world.admission.lanes.get(call.group).running);
+          work(answer);
+        };
+        world.stream(perSecond, fromMs, 4000, () => ({ ...call, handler }));
+      }
+      expectSettled(world.run());
+      expect(mostRunning).toBeLessThanOrEqual(limits.maxConcurrent);
+      expect(world.mostWaiting).toBeLessThanOrEqual(limits.maxQueue);
+    },
+  );
+  fc.assert(property, { seed: 1, numRuns: 20, endOnFailure: true });
+});
