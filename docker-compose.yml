@@ -1,6 +1,7 @@
 # `docker compose up`: three demo services with a recurring fault, and everything needed to see it and be paged for it.
 #   Grafana http://localhost:3000   Jaeger http://localhost:16686
 #   Prometheus http://localhost:9090   Alertmanager http://localhost:9093
+#   Two replicas that share Valkey: http://localhost:8081 and http://localhost:8082 (see docs/replicas.md)
 # Nothing here is secured, so every port is published on 127.0.0.1 only.
 name: stormbrake
 
@@ -122,3 +123,23 @@ services:
       FAULT_SECONDS: '60'
       DURATION_SECONDS: '86400'
     depends_on: [web]
+
+  valkey:
+    image: valkey/valkey:9.1.0
+    # A write whose idempotency record is lost or evicted runs again when it is retried.
+    command: [valkey-server, --appendonly, 'yes', --maxmemory, 128mb, --maxmemory-policy, noeviction]
+
+  shop-a: &shop
+    <<: *demo
+    command: [node, build/demo/shop.js]
+    environment:
+      <<: *service-environment
+      VALKEY_URL: redis://valkey:6379
+    ports:
+      - 127.0.0.1:8081:8080
+    depends_on: [valkey, otel-collector]
+
+  shop-b:
+    <<: *shop
+    ports:
+      - 127.0.0.1:8082:8080
