@@ -1,5 +1,5 @@
 // Follows each failure down the trace to the service that had no failure of its own to blame.
-import { type Attempt, type Call, durationOf, firstOf, type Handler, lastOf } from './model.js';
+import { type Attempt, type Call, durationOf, firstOf, type Handler, lastOf, ROUNDING_MS } from './model.js';
 import { type Failure, isFailure, type Span } from './span.js';
 import { count, groupBy, largestFirst } from './tally.js';
 
@@ -20,7 +20,8 @@ export interface Blame {
 /** Says whether callers usually carry on when this call fails, as they do with a cache. */
 export type IsOptional = (call: Call) => boolean;
 
-const ROUNDING_MS = 2;
+/** More calls than this under a lost span are the work of many requests, and each failure would search them all. */
+const MAX_DETACHED_CALLS = 100;
 
 /** The failed call that a failed answer passed on: the last to end before it. */
 function passedOn({ calls, span }: Handler, isOptional: IsOptional): Call | undefined {
@@ -57,7 +58,11 @@ function heldUpBy({ calls, span }: Handler, waitedMs: number): Call | undefined 
 export function blameTrace(handlers: readonly Handler[], isOptional: IsOptional): Map<Attempt | Handler, Blame> {
   const blames = new Map<Attempt | Handler, Blame>();
   // The spans under a lost server span can still be told by their service.
-  const detached = new Map(handlers.filter(({ span }) => !span).map((handler) => [handler.service, handler]));
+  const detached = new Map(
+    handlers
+      .filter(({ span, calls }) => !span && calls.length <= MAX_DETACHED_CALLS)
+      .map((handler) => [handler.service, handler]),
+  );
 
   function culpritIn(handler: Handler | undefined, span: Span, kind: Failure): Call | undefined {
     if (!handler || kind === 'shed' || handler.span?.outcome === 'shed') return undefined;

@@ -5,6 +5,9 @@ import { entry } from './tally.js';
 
 const SEVERAL = Symbol('several services');
 const UNKNOWN = '(unknown)';
+const OTHERS = '(other hosts)';
+/** A crawler calls a new host with every span, and each would become an edge. */
+const MAX_HOSTS = 10_000;
 
 type Learned = Map<string, string | typeof SEVERAL>;
 
@@ -23,7 +26,12 @@ export class Directory {
   learn(from: string, { span, served }: Attempt): void {
     const { address } = span;
     if (address === undefined) return;
-    if (!served) return void entry(this.#addressesOfHost, hostOf(address), () => new Set()).add(address);
+    if (!served) {
+      const host = hostOf(address);
+      if (this.#addressesOfHost.size >= MAX_HOSTS && !this.#addressesOfHost.has(host)) return;
+      entry(this.#addressesOfHost, host, () => new Set()).add(address);
+      return;
+    }
     const learned = entry(this.#served, address, (): Learned => new Map());
     for (const key of [`${from} ${span.prefix}`, from, '']) {
       const known = learned.get(key);
@@ -47,7 +55,9 @@ export class Directory {
   #byAddress(address: string | undefined): string {
     if (address === undefined) return UNKNOWN;
     const host = hostOf(address);
+    const addresses = this.#addressesOfHost.get(host);
+    if (!addresses) return OTHERS;
     const anonymous = host === 'localhost' || host.startsWith('[') || isIP(host) !== 0;
-    return anonymous || this.#addressesOfHost.get(host)?.size !== 1 ? address : host;
+    return anonymous || addresses.size !== 1 ? address : host;
   }
 }

@@ -1,5 +1,14 @@
 import { inferRetries } from './infer-retries.js';
-import { type Attempt, type Call, durationOf, firstOf, type Handler, lastOf, type WaitChooser } from './model.js';
+import {
+  type Attempt,
+  type Call,
+  durationOf,
+  firstOf,
+  type Handler,
+  lastOf,
+  ROUNDING_MS,
+  type WaitChooser,
+} from './model.js';
 import type { Edge } from './report.js';
 import { isFailure, type Span } from './span.js';
 import { count, entry, groupBy, largestFirst, quantile } from './tally.js';
@@ -128,7 +137,7 @@ export class Edges {
     count(edge.stops, recorded ?? (retried ? 'gave-up' : 'not-retried'));
 
     // A handler whose caller has left may record 200 without having answered.
-    const answered = handler.span?.kind === 'server' && handler.span.endMs + 2 >= last.span.endMs;
+    const answered = handler.span?.kind === 'server' && handler.span.endMs + ROUNDING_MS >= last.span.endMs;
     if (!answered || handler.serves?.outcome === 'timeout') return;
     edge.answeredAfter++;
     if (handler.span?.outcome === 'ok') edge.tolerated++;

@@ -1,12 +1,10 @@
 // Tells retries from other repeats, for clients that do not say which is which.
-import { type Attempt, durationOf } from './model.js';
+import { type Attempt, durationOf, ROUNDING_MS } from './model.js';
 import { isFailure } from './span.js';
 import { quantile } from './tally.js';
 
 /** A request repeated after longer than this is new work. */
 const MAX_WAIT_MS = 300_000;
-/** The JavaScript SDK starts spans on whole milliseconds, so a retry can seem to begin before its failure ended. */
-const ROUNDING_MS = 2;
 /** Below this, requests are sent back to back. */
 export const NO_PAUSE_MS = 10;
 /** Answers that clients rightly ask again after: with a credential, or until something exists or is free. */

@@ -45,6 +45,9 @@ export interface Call {
 /** `unknown` is a gap between a stock client's attempts: backoff and Retry-After look the same. */
 export type WaitChooser = WaitSource | 'unknown';
 
+/** The JavaScript SDK starts spans on whole milliseconds, so a retry can seem to begin before its failure ended. */
+export const ROUNDING_MS = 2;
+
 export const lastOf = (call: Call): Attempt => call.attempts.at(-1) as Attempt;
 export const firstOf = (call: Call): Attempt => call.attempts[0] as Attempt;
 export const durationOf = (span: Span): number => span.endMs - span.startMs;

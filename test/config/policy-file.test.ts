@@ -29,6 +29,7 @@ function findingsOf(text) {
 test.each([
   ['YAML', SAMPLE],
   ['YAML with a byte order mark and CRLF', `\ufeff${SAMPLE.replaceAll('\n', '\r\n')}`],
+  ['YAML with CR alone', SAMPLE.replaceAll('\n', '\r')],
   ['JSON', JSON.stringify({ $schema: './policy.schema.json', ...parse(SAMPLE) }, null, '\t')],
 ])('reads %s into the options that code takes', (_name, text) => {
   const policy = load(text);
@@ -84,7 +85,7 @@ test.each([
   ['must be a date such as', quota('limit: 1, windowMs: 1s, reviewedAt: 2026-02-30')],
   ['must be a date such as', quota('limit: 1, windowMs: 1s, reviewedAt: 01/02/2026')],
   ['2: The dot in 1.000 may mark decimals or thousands', quota('limit: 1.000, windowMs: 1s')],
-  ['1: "version" is 2, but this release reads only 1', 'version: 2\nlanes: {}'],
+  ['1: "version" is 2, but this release reads only the number 1', 'version: 2\nlanes: {}'],
   ['3: "caller" is given twice', client('caller: a', 'caller: b')],
   ['"__proto__" cannot be a key', 'quotas: { __proto__: {} }'],
   ['2: This is not valid YAML or JSON: Tabs', 'client:\n\tcaller: a'],
@@ -95,6 +96,9 @@ test.each([
   ['it is over 1 MB', '#'.repeat(1024 * 1024 + 1)],
   ['over 50,000 values', bomb((alias) => `[${alias}, ${alias}]`)],
   ['over 50,000 values', bomb((alias) => `{ <<: [${alias}, ${alias}] }`)],
+  ['5 MB of text', `a: &a ${'x'.repeat(100_000)}\nb: [${'*a, '.repeat(60)}]`],
+  ['over 1,000 aliases', `a: &a 1\nb: [${'*a, '.repeat(1001)}]`],
+  ['over 50,000 values', ']'.repeat(200_000)],
   ['must come after all of &a', 'client: &a { backoff: *a }'],
   ['nested more deeply', `client: ${'['.repeat(50)}${']'.repeat(50)}`],
 ])('refuses a file with: %s', (message, text) => {

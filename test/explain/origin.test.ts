@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { explain, formatReport } from '../../src/explain/index.js';
-import { asJaeger, asOtlp, counts, DIALECT_NAMES, type Request, series, storm, traces } from './scene.js';
+import { asJaeger, asOtlp, counts, DIALECT_NAMES, type Request, series, storm, trace, traces } from './scene.js';
 
 const STORM = { 'orders>inventory': '50/110', 'web>orders': '30/50' };
 const of = (spans) => explain(asOtlp(spans));
@@ -77,6 +77,38 @@ test.each<[string, (index: number) => Request, string | null, string?]>([
   if (origin) expect(report.faults[0].kind).toBe(kind);
 });
 
+test.each([
+  [{ 'rpc.grpc.status_code': 14 }, 'db', '10/20'],
+  [{ 'rpc.response.status_code': 'DEADLINE_EXCEEDED' }, 'db', '10/20'],
+  [{ 'rpc.grpc.status_code': 5 }, null, '20/20'],
+])('reads the gRPC status %j', (attributes, origin, expected) => {
+  const spans = traces(10, () => ({ to: 'web', sends: series({ to: 'db' }, [200, 200]) }));
+  const report = of(
+    spans.map((span) => (span.service === 'db' || span.kind === 'client' ? { ...span, attributes } : span)),
+  );
+  expect([report.origin, counts(report)]).toEqual([origin, { 'web>db': expected }]);
+});
+
+test("counts an untraced caller's retries from what guard() recorded", () => {
+  const spans = traces(9, () => ({ to: 'api' })).map((span, index) => ({
+    ...span,
+    attributes: { ...span.attributes, 'stormbrake.attempt': (index % 3) + 1, 'stormbrake.caller': 'mobile' },
+  }));
+  expect(of(spans).edges).toMatchObject([{ from: 'mobile', to: 'api', calls: 3, attempts: 9, evidence: 'server' }]);
+});
+
+test("finds the application's own retry loop around stormbrake", () => {
+  const sends = series({ to: 'db', attributes: { 'stormbrake.attempt': 1 } }, [503, 503]);
+  const spans = trace({ to: 'web', sends }).flatMap((span) => {
+    if (span.kind !== 'client') return span;
+    const call = { ...span, id: `c${span.id.slice(1)}`, kind: 'internal', attributes: { 'stormbrake.attempts': 1 } };
+    return [call, { ...span, parent: call.id }];
+  });
+  const { edges, advice } = of(spans);
+  expect(edges).toMatchObject([{ calls: 2, attempts: 2, repeatedCalls: 1, evidence: 'client' }]);
+  expect(advice).toContainEqual(expect.stringMatching(/Remove the retry loop/));
+});
+
 describe('ordinary damage', () => {
   test('duplicate spans change nothing', () => {
     const spans = storm();
@@ -129,6 +161,12 @@ test.each([
   [/100% of the traces have a failure/, traces(20, () => viaOrders(500, []))],
 ])('says when the traces look sampled: %s', (sign, spans) => {
   expect(of(spans).sampling).toEqual([expect.stringMatching(sign)]);
+});
+
+test('folds the hosts of a crawler into one edge, past ten thousand', () => {
+  const sends = Array.from({ length: 10_005 }, (_, index) => ({ to: `site${index}`, served: false }));
+  const { edges } = of(trace({ to: 'crawler', sends }));
+  expect([edges.length, edges[0]]).toMatchObject([10_001, { to: '(other hosts)', calls: 5 }]);
 });
 
 test('keeps escapes and secrets in spans out of the report', () => {

@@ -1,6 +1,7 @@
 // From a path to plain data, with every limit on size checked before anything is expanded.
 import { closeSync, openSync, readSync } from 'node:fs';
 import {
+  CST,
   isAlias,
   isCollection,
   isMap,
@@ -8,6 +9,7 @@ import {
   isPair,
   isScalar,
   isSeq,
+  Lexer,
   LineCounter,
   type Node,
   parseDocument,
@@ -16,7 +18,15 @@ import { type Finding, PolicyError } from './policy-error.js';
 
 const MAX_BYTES = 1024 * 1024;
 const MAX_VALUES = 50_000;
+/** A key, its colon and its value are three. */
+const MAX_TOKENS = 3 * MAX_VALUES;
+/** The library searches the document for each one's anchor. */
+const MAX_ALIASES = 1000;
+const CHARACTERS_PER_VALUE = 100;
 const MAX_DEPTH = 16;
+const TOO_LARGE = 'The file has over 50,000 values or 5 MB of text, counting each use of an alias.';
+const TOO_DEEP = 'This is nested more deeply than any option is.';
+const FILLER = new Set<unknown>(['space', 'newline', 'comment', 'scalar']);
 /** The validator passes over these keys without a word. */
 const RESERVED = new Set(['__proto__', 'constructor', 'prototype']);
 const MAYBE_THOUSANDS = /^[1-9]\d{0,2}\.\d{3}$/;
@@ -54,6 +64,20 @@ function readText(file: string): string {
   }
 }
 
+const lengthOf = (node: Node): number => (isScalar(node) ? String(node.value).length / CHARACTERS_PER_VALUE : 0);
+
+/** Parsing a megabyte of brackets takes many seconds, and counting them does not. */
+function excessIn(text: string): string | undefined {
+  let tokens = 0;
+  let aliases = 0;
+  for (const token of new Lexer().lex(text)) {
+    const type = CST.tokenType(token);
+    if (!FILLER.has(type) && ++tokens > MAX_TOKENS) return TOO_LARGE;
+    if (type === 'alias' && ++aliases > MAX_ALIASES) return 'The file has over 1,000 aliases.';
+  }
+  return undefined;
+}
+
 /** The library's own checks do not do: it compares every pair of keys, and limits the uses of an anchor, not their size. */
 function checkNodes(root: unknown, fail: (node: Node, message: string) => never): void {
   const sizes = new Map<string, number>();
@@ -63,7 +87,7 @@ function checkNodes(root: unknown, fail: (node: Node, message: string) => never)
     if (isAlias(node)) {
       return sizes.get(node.source) ?? fail(node, `The alias *${node.source} must come after all of &${node.source}.`);
     }
-    if (depth > MAX_DEPTH) fail(node, 'This is nested more deeply than any option is.');
+    if (depth > MAX_DEPTH) fail(node, TOO_DEEP);
     if (isScalar(node) && node.type === 'PLAIN' && MAYBE_THOUSANDS.test(node.source ?? '')) {
       fail(
         node,
@@ -72,7 +96,7 @@ function checkNodes(root: unknown, fail: (node: Node, message: string) => never)
     }
     if (node.anchor) sizes.delete(node.anchor);
     const keys = new Set<string>();
-    let size = 1;
+    let size = 1 + lengthOf(node);
     for (const item of isCollection(node) ? node.items : []) {
       if (isPair(item)) {
         if (!isScalar(item.key) || item.key.anchor) return fail(node, 'A key must be plain text.');
@@ -80,9 +104,10 @@ function checkNodes(root: unknown, fail: (node: Node, message: string) => never)
         if (RESERVED.has(key)) fail(item.key, `"${key}" cannot be a key.`);
         if (keys.has(key)) fail(item.key, `"${item.key.source}" is given twice.`);
         keys.add(key);
+        size += lengthOf(item.key);
       }
       size += sizeOf(isPair(item) ? item.value : item, depth + 1);
-      if (size > MAX_VALUES) fail(node, 'The file has over 50,000 values, counting each use of an alias.');
+      if (size > MAX_VALUES) fail(node, TOO_LARGE);
     }
     if (node.anchor) sizes.set(node.anchor, size);
     return size;
@@ -109,7 +134,11 @@ function offsetOf(node: unknown, option: string, indexes: Map<unknown, Map<strin
 export function readDocument(file: string): Document {
   const lineCounter = new LineCounter();
   const parsing = { lineCounter, schema: 'core', merge: true, uniqueKeys: false, prettyErrors: false };
-  const document = parseDocument(readText(file), parsing);
+  // YAML counts a lone CR as a line break. The library does not, and would let a comment swallow what follows.
+  const text = readText(file).replace(/\r(?!\n)/g, '\n');
+  const excess = excessIn(text);
+  if (excess) throw new PolicyError([{ file, line: undefined, message: excess }]);
+  const document = parseDocument(text, parsing);
   const finding = (offset: number | undefined, message: string): Finding => ({
     file,
     line: offset === undefined ? undefined : lineCounter.linePos(offset).line,
@@ -122,6 +151,7 @@ export function readDocument(file: string): Document {
   // Only the first: the rest usually follow from it. A warning is a tag or a directive that would be ignored.
   const problem = document.errors[0] ?? document.warnings[0];
   if (problem?.code === 'MULTIPLE_DOCS') fail(problem.pos[0], 'A second document begins here, but a policy is one.');
+  if (problem?.code === 'RESOURCE_EXHAUSTION') fail(problem.pos[0], TOO_DEEP);
   if (problem) fail(problem.pos[0], `This is not valid YAML or JSON: ${problem.message}.`);
   checkNodes(document.contents, (node, message) => fail(node.range?.[0], message));
 

@@ -72,7 +72,7 @@ export function readPolicy(file: string): PolicyFile {
   const { data, at } = document;
   const version = (data as { version?: unknown } | null)?.version ?? FORMAT_VERSION;
   if (version !== FORMAT_VERSION) {
-    const remedy = `this release reads only ${FORMAT_VERSION}. Write that, or upgrade stormbrake`;
+    const remedy = `this release reads only the number ${FORMAT_VERSION}. A later format needs a later stormbrake`;
     throwAny([at('version', `"version" is ${shown(version)}, but ${remedy}.`)]);
   }
   const parsed = v.safeParse(fileSchema, data);
