@@ -1,5 +1,6 @@
 import type { Request, Response } from 'express';
 import { MAX_LIMIT, type RateLimitSettings } from '../config/rate-limit-options.js';
+import { formatRateLimitPolicy } from '../headers/write-rate-limit.js';
 import type { QuotaDecision, QuotaTerms } from '../policy/quota.js';
 import { memoryLimiter } from '../stores/memory-limiter.js';
 import { type Limiter, quotaName, type Store, type StoredQuota } from '../stores/store.js';
@@ -35,6 +36,7 @@ export class QuotaPolicy {
   readonly #quota: StoredQuota;
   #local: Limiter | undefined;
   #meanHoldMs: number | undefined;
+  #field = { limit: -1, text: '' };
 
   constructor(
     readonly name: string,
@@ -59,6 +61,14 @@ export class QuotaPolicy {
   /** Nobody knows when a slot will be free, so a refusal names the time for which one is usually held. */
   get slotWaitMs(): number {
     return Math.min(MAX_SLOT_WAIT_MS, this.#meanHoldMs ?? UNMEASURED_HOLD_MS);
+  }
+
+  /** Its member of RateLimit-Policy. */
+  field(limit: number): string {
+    if (this.#field.limit !== limit) {
+      this.#field = { limit, text: formatRateLimitPolicy(this.name, { limit, windowMs: this.windowMs }) };
+    }
+    return this.#field.text;
   }
 
   slotHeld(forMs: number): void {

@@ -1,11 +1,11 @@
 import type { Request, Response } from 'express';
-import { Visit } from './visit.js';
+import { peek } from './peek.js';
 
 /** Calls `closed` once, when the response has been sent or its connection is lost, even if that has already happened. */
 export function whenClosed(req: Request, res: Response, closed: () => void): void {
-  const { socket } = req;
-  if (res.closed || socket.destroyed) setImmediate(closed);
-  else if (res.socket) res.once('close', closed);
+  const socket = peek(req, 'socket');
+  if (peek(res, 'closed') || socket.destroyed) setImmediate(closed);
+  else if (peek(res, 'socket')) res.once('close', closed);
   else {
     // A pipelined response that still waits for the connection hears nothing when the connection is lost.
     const first = (): void => {
@@ -28,9 +28,8 @@ export function whenServed(
   abandonedMs: number,
   served: (answered: boolean) => void,
 ): void {
-  const visit = Visit.of(req, res);
   whenClosed(req, res, () => {
-    if (res.headersSent || res.writableEnded) return served(true);
+    if (peek(res, 'headersSent') || res.writableEnded) return served(true);
     let over = false;
     const end = (answered: boolean): void => {
       if (over) return;
@@ -39,6 +38,11 @@ export function whenServed(
       served(answered);
     };
     const timer = setTimeout(end, abandonedMs, false).unref();
-    visit.watchers.push({ answering: () => end(true), left() {} });
+    // A closed response emits nothing more.
+    const send = res.end as (...args: unknown[]) => Response;
+    res.end = (...args: unknown[]) => {
+      end(true);
+      return send.apply(res, args);
+    };
   });
 }

@@ -6,8 +6,9 @@ import { wholeSeconds } from './write-wait.js';
 /** Draft 12 reads `a` and `w`, drafts 8 to 11 read `r` and `t`, and each ignores the parameters it does not know. */
 export function formatRateLimit(name: string, { remaining, resetMs }: QuotaDecision): string {
   if (resetMs === 0) return `"${name}";a=${remaining};r=${remaining}`;
-  const seconds = wholeSeconds(resetMs);
-  return `"${name}";a=${remaining};w=${seconds};r=${remaining};t=${seconds}`;
+  const left = String(remaining);
+  const seconds = String(wholeSeconds(resetMs));
+  return `"${name}";a=${left};w=${seconds};r=${left};t=${seconds}`;
 }
 
 /** The window must be whole seconds, so any other is stretched to the next one, and the quota with it. */

@@ -1,9 +1,9 @@
 import { hash, randomBytes } from 'node:crypto';
 
-/** 128 bits of SHA-256, as 22 characters that are safe in any key. */
+/** 132 bits of SHA-256, as 22 characters that are safe in any key. */
 export function digest(data: string | Uint8Array): string {
-  // Cut from the bytes: a slice of the text would keep all of the text alive.
-  return hash('sha256', data, 'buffer').toString('base64url', 0, 16);
+  // Cut from the text: asking for a Buffer costs several times as much as the hash.
+  return hash('sha256', data, 'base64url').slice(0, 22);
 }
 
 const PROCESS_ID = randomBytes(9).toString('base64url');

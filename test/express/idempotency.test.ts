@@ -1,10 +1,12 @@
 import { once } from 'node:events';
 import { createClient } from 'stormbrake';
 import { guard, idempotency, memoryStore } from 'stormbrake/express';
-import { EXPRESSES, serveWith } from '../support/express.js';
+import { EXPRESSES, serveWith, useWarnings } from '../support/express.js';
 import { BYTES, keyed, open, serveKeyed } from '../support/idempotency.js';
 import { until } from '../support/server.js';
 import { useTelemetry } from '../support/telemetry.js';
+
+const warnings = useWarnings();
 
 describe.each(EXPRESSES)('%s', (_name, express) => {
   const serve = (parts = {}) => serveKeyed(express, parts);
@@ -120,6 +122,7 @@ describe.each(EXPRESSES)('%s', (_name, express) => {
         .expect('Retry-After', /^[123]$/);
       expect(runs).toEqual([]);
     }
+    expect(warnings).toEqual([expect.stringContaining('maxRecords')]);
   });
 
   describe('mounting', () => {
