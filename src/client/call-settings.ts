@@ -1,15 +1,11 @@
 import type { Options } from 'got';
 import { type CallContext, callContextSchema } from '../config/client-options.js';
 import type { DestinationSettings } from '../config/destination-settings.js';
-import { MAX_TIMER_MS, resolveOptions } from '../config/schema.js';
+import { resolveOptions } from '../config/schema.js';
+import { ATTEMPT_TIMEOUT_MS, defaultDeadlineMs } from '../config/timers.js';
 import type { CallRules } from '../policy/call.js';
 import type { Priority } from '../policy/vocabulary.js';
 import { attemptsByLimit, explicitAttemptMs } from './got-options.js';
-
-const DEADLINE_MS = 30_000;
-const BULK_DEADLINE_MS = 120_000;
-export const ATTEMPT_TIMEOUT_MS = 10_000;
-export const CONNECT_TIMEOUT_MS = 3050;
 
 const NOTHING: CallContext = {};
 
@@ -32,13 +28,11 @@ export function callRules(
   const priority = own.priority ?? inheritedPriority ?? 'interactive';
   const attemptTimeoutMs =
     explicitAttemptMs(options) ?? own.attemptTimeoutMs ?? destination.attemptTimeoutMs ?? ATTEMPT_TIMEOUT_MS;
-  // A deadline that the user never chose must not cut short a timeout that they did.
   const chosenMs = Math.max(
     attemptTimeoutMs === Infinity ? 0 : attemptTimeoutMs,
     options.timeout.read ?? 0,
     options.timeout.send ?? 0,
   );
-  const defaultDeadlineMs = Math.max(priority === 'bulk' ? BULK_DEADLINE_MS : DEADLINE_MS, chosenMs);
 
   const byLimit = attemptsByLimit(options);
   const maxAttempts = own.maxAttempts ?? destination.maxAttempts;
@@ -48,7 +42,7 @@ export function callRules(
     priority,
     shadow,
     attemptTimeoutMs,
-    deadlineMs: own.deadlineMs ?? destination.deadlineMs ?? Math.min(defaultDeadlineMs, MAX_TIMER_MS),
+    deadlineMs: own.deadlineMs ?? destination.deadlineMs ?? defaultDeadlineMs(priority, chosenMs),
     maxAttempts: byLimit === undefined ? maxAttempts : Math.min(byLimit, maxAttempts ?? Infinity),
     backoff: backoffLimit < backoff.capMs ? { ...backoff, capMs: backoffLimit } : backoff,
     maxHintMs: maxRetryAfter,

@@ -12,7 +12,7 @@ import type {
 import { renewForm, renewFormForRedirect } from './body.js';
 import type { Client } from './client.js';
 import type { GotCall } from './got-call.js';
-import { PendingRequest } from './open-request.js';
+import { hastenNativeOptions, PendingRequest } from './open-request.js';
 import { followRetryStream } from './stream.js';
 
 // got's hooks, each finding its call through the options. The retry loop stays got's.
@@ -70,6 +70,7 @@ const beforeRequest: BeforeRequestHook = (normalized) => {
   // Each time, because retryWithMergedOptions drops afterResponse hooks.
   if (call.client.classify) placeLast(options.hooks.afterResponse, afterResponse);
   remove(options.hooks.beforeRetry, beforeRetry);
+  hastenNativeOptions(options);
   // The `request` option would do, but got 16 treats a request that has one differently under http2.
   options.getRequestFunction = () =>
     ((...parameters) => call.send(new PendingRequest(options, parameters))) as RequestFunction;

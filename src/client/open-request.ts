@@ -14,7 +14,7 @@ export class PendingRequest {
     readonly options: Options,
     private readonly parameters: unknown[],
   ) {
-    this.#open = Object.getPrototypeOf(options).getRequestFunction.call(options);
+    this.#open = uninstrumented(Object.getPrototypeOf(options).getRequestFunction.call(options));
     this.#native = parameters[typeof parameters[1] === 'object' ? 1 : 0] as NativeRequestOptions;
   }
 
@@ -22,7 +22,7 @@ export class PendingRequest {
     return this.#native.headers as OutgoingHttpHeaders;
   }
 
-  /** instrumentation-http marks the functions that it wraps. */
+  /** Some instrumentation is still in the way, under another wrapper. */
   get instrumented(): boolean {
     return '__wrapped' in this.#open;
   }
@@ -42,6 +42,29 @@ export class PendingRequest {
     const opened = this.#open(...parameters);
     return opened && 'then' in opened ? opened.then(orFallback) : orFallback(opened);
   }
+}
+
+const SLOW_SPREAD = Number.parseInt(process.versions.node, 10) < 24;
+
+/**
+ * got builds Node's options as `{ ...cacheOptions, thirty more }`, which takes an older V8 some 50 microseconds unless
+ * the spread object is in dictionary mode. Deleting a key and putting it back makes it so, and changes nothing else.
+ */
+export function hastenNativeOptions({ cacheOptions }: Options): void {
+  if (!SLOW_SPREAD) return;
+  const { shared } = cacheOptions;
+  delete cacheOptions.shared;
+  cacheOptions.shared = shared;
+}
+
+const HTTP_INSTRUMENTATION = new Set(['outgoingRequest', 'httpsOutgoingRequest']);
+
+/**
+ * Steps past instrumentation-http. Even with its span suppressed, it would add as much CPU to a request as it does when
+ * it traces one. Any other wrapper, such as a mock's or an agent's, is left alone.
+ */
+function uninstrumented(open: Open & { __original?: Open }): Open {
+  return open.__original && HTTP_INSTRUMENTATION.has(open.name) ? open.__original : open;
 }
 
 /**

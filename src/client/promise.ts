@@ -40,8 +40,8 @@ const shortcut = (name: 'json' | 'text' | 'buffer'): Method =>
   };
 
 const ignore = (): void => {};
-const [on, off, once] = (['on', 'off', 'once'] as const).map(chained);
-const [json, text, buffer] = (['json', 'text', 'buffer'] as const).map(shortcut);
+const [on, off, once] = [chained('on'), chained('off'), chained('once')];
+const [json, text, buffer] = [shortcut('json'), shortcut('text'), shortcut('buffer')];
 
 function cancel(this: Outer, reason?: string): void {
   this[INNER].cancel(reason);
@@ -59,7 +59,15 @@ const CANCELABLE: PropertyDescriptorMap = {
 
 /** Makes `outer`, which follows got's promise `inner`, stand in for it. */
 export function forward(outer: Promise<unknown>, inner: Promise<unknown>, attempts: () => number): Promise<unknown> {
-  Object.assign(outer, { [INNER]: inner, [ATTEMPTS]: attempts, on, off, json, text, buffer });
-  if ('once' in inner) Object.assign(outer, { once });
+  // One at a time, since Object.assign takes several times as long, on every call.
+  const standIn = outer as Outer & Inner;
+  standIn[INNER] = inner as Inner;
+  standIn[ATTEMPTS] = attempts;
+  standIn.on = on;
+  standIn.off = off;
+  standIn.json = json;
+  standIn.text = text;
+  standIn.buffer = buffer;
+  if ('once' in inner) standIn.once = once;
   return 'cancel' in inner ? Object.defineProperties(outer, CANCELABLE) : outer;
 }

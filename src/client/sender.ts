@@ -1,5 +1,6 @@
 import type { Options } from 'got';
 import type { CallContext } from '../config/client-options.js';
+import { ATTEMPT_TIMEOUT_MS, CONNECT_TIMEOUT_MS } from '../config/timers.js';
 import { readQuotas, tightest } from '../headers/quota.js';
 import { serverClock, type Verdict } from '../headers/verdict.js';
 import type { Call } from '../policy/call.js';
@@ -8,7 +9,6 @@ import type { Report } from '../policy/pacing/answer.js';
 import { changesState, isWrite, mayHaveRun, mayResendWrite, type RetryWrites } from '../policy/write-safety.js';
 import type { AttemptEnd, CallTrace } from '../telemetry/call-trace.js';
 import { hasSlowUpload, isFixed, isPiped, replayableBody } from './body.js';
-import { ATTEMPT_TIMEOUT_MS, CONNECT_TIMEOUT_MS } from './call-settings.js';
 import type { RequestTarget } from './destinations.js';
 import { explicitAttemptMs, hasExplicitConnectTimeout, listed } from './got-options.js';
 import type { Opened, PendingRequest } from './open-request.js';

@@ -11,6 +11,10 @@ const retried = new WeakSet<Request>();
 export function watchStream(stream: Request, slot: Slot): void {
   stream.once('response', (response) => slot.call?.streamAnswered(response));
   stream.on(errorMonitor, (error: RequestError) => slot.call?.rejected(error));
+  // got 14 and 15 leave a stream that was read to its end open, and with it their listener on the caller's signal.
+  stream.once('end', () =>
+    stream.writableFinished ? stream.destroy() : stream.once('finish', () => stream.destroy()),
+  );
   stream.once('close', () => retried.has(stream) || slot.call?.abandoned());
 }
 

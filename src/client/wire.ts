@@ -83,12 +83,13 @@ export class Wire {
       return;
     }
     this.#request = opened;
+    // Each of these comes once anyway, and `once` costs more than `on`.
     // An HTTP/2 request shares its session's socket, which says nothing of this request.
-    if (opened instanceof ClientRequest) opened.once('socket', (socket) => this.#onSocket(socket));
+    if (opened instanceof ClientRequest) opened.on('socket', (socket) => this.#onSocket(socket));
     else this.connected = true;
     if (this.rules.slowUpload) this.#request.once('finish', () => this.#onUploaded());
-    this.#request.once('response', (response) => this.#onResponse(response));
-    this.#request.once('close', () => {
+    this.#request.on('response', (response) => this.#onResponse(response));
+    this.#request.on('close', () => {
       this.closedAtMs = performance.now();
       this.stop();
       this.onClose();

@@ -73,7 +73,7 @@ export class CallTrace implements CallObserver {
   ) {
     this.#span = this.#tracer.startSpan(callSpanName(methodInName(method)), undefined, this.#caller);
     if (isSpanContextValid(this.#span.spanContext())) this.#context = trace.setSpan(this.#caller, this.#span);
-    this.#metrics?.label(destination);
+    this.#metrics?.of(destination);
   }
 
   /** Starts one request's CLIENT span and writes its trace headers. */
@@ -155,13 +155,13 @@ export class CallTrace implements CallObserver {
     // One retry may be both served for a retry and over the budget; the first reason is the one that would have held.
     if (this.#wouldStop) return;
     this.#wouldStop = reason;
-    this.#metrics?.wouldDeny(destination, reason);
+    this.#metrics?.denied(destination, reason, true);
   }
 
   /** `lastDestination` is where a denied retry would have gone, which a redirect may have changed. */
   end(call: Call, lastDestination: Destination, reason?: StopReason, errorType?: string): void {
     this.#metrics?.call(this.destination, reason ?? 'success');
-    if (reason && call.attempts > 0) this.#metrics?.denied(lastDestination, reason);
+    if (reason && call.attempts > 0) this.#metrics?.denied(lastDestination, reason, false);
     const span = this.#span;
     if (span.isRecording()) {
       span.setAttribute(ATTRIBUTE.destination, this.destination.name);

@@ -8,7 +8,7 @@ import {
   type WaitSource,
 } from '../policy/vocabulary.js';
 import { methodLabel } from './http-method.js';
-import { counter, gauge, histogram, perMeter } from './instruments.js';
+import { gauge, histogram, perMeter, type Series, tally } from './instruments.js';
 import { LabelCap } from './label-cap.js';
 import { CONVENTION, METRIC, type MetricDefinition, OTHER } from './names.js';
 
@@ -44,11 +44,22 @@ export interface RequestSample {
   readonly errorType: string | undefined;
 }
 
+interface Counts {
+  readonly calls: Record<'success' | StopReason, Series>;
+  readonly firsts: Record<AttemptClass, Series>;
+  readonly retries: Record<AttemptClass, Series>;
+  readonly denied: Partial<Record<StopReason, Series>>;
+  readonly wouldDeny: Partial<Record<StopReason, Series>>;
+}
+
+const byKey = <Key extends string>(keys: readonly Key[], start: (key: Key) => Series): Record<Key, Series> =>
+  Object.fromEntries(keys.map((key) => [key, start(key)])) as Record<Key, Series>;
+
 class ClientMetrics {
   readonly #destinations = new LabelCap(MAX_DESTINATIONS);
   readonly #servers = new LabelCap(MAX_DESTINATIONS);
   readonly #errorTypes = new LabelCap(MAX_ERROR_TYPES);
-  readonly #born = new Set<string>();
+  readonly #counts = new Map<string, Counts>();
   readonly #calls;
   readonly #attempts;
   readonly #denied;
@@ -57,10 +68,10 @@ class ClientMetrics {
   readonly #durations;
 
   constructor(private readonly meter: Meter) {
-    this.#calls = counter(meter, METRIC.calls);
-    this.#attempts = counter(meter, METRIC.attempts);
-    this.#denied = counter(meter, METRIC.retriesDenied);
-    this.#wouldDeny = counter(meter, METRIC.retriesWouldDeny);
+    this.#calls = tally(meter, METRIC.calls);
+    this.#attempts = tally(meter, METRIC.attempts);
+    this.#denied = tally(meter, METRIC.retriesDenied);
+    this.#wouldDeny = tally(meter, METRIC.retriesWouldDeny);
     this.#waits = histogram(meter, METRIC.wait, WAIT_BUCKETS);
     this.#durations = histogram(meter, METRIC.attemptDuration, DURATION_BUCKETS);
     this.#gauge(METRIC.budgetTokens, (destination) => destination.budget?.remaining(performance.now()), Math.min);
@@ -72,24 +83,21 @@ class ClientMetrics {
   }
 
   call(destination: Destination, outcome: 'success' | StopReason): void {
-    this.#calls.add(1, { destination: this.label(destination), outcome });
+    this.of(destination).calls[outcome].count++;
   }
 
   attempt(destination: Destination, retry: boolean, attemptClass: AttemptClass): void {
-    this.#attempts.add(1, { destination: this.label(destination), retry, class: attemptClass });
+    this.of(destination)[retry ? 'retries' : 'firsts'][attemptClass].count++;
   }
 
-  denied(destination: Destination, reason: StopReason): void {
-    if ((DENIALS as StopReason[]).includes(reason))
-      this.#denied.add(1, { destination: this.label(destination), reason });
-  }
-
-  wouldDeny(destination: Destination, reason: StopReason): void {
-    this.#wouldDeny.add(1, { destination: this.label(destination), reason });
+  /** `shadow` is for a retry that was sent all the same. */
+  denied(destination: Destination, reason: StopReason, shadow: boolean): void {
+    const series = this.of(destination)[shadow ? 'wouldDeny' : 'denied'][reason];
+    if (series) series.count++;
   }
 
   wait(destination: Destination, source: WaitSource, ms: number): void {
-    this.#waits.record(ms / 1000, { destination: this.label(destination), source });
+    this.#waits.record(ms / 1000, { destination: this.#destinations.fold(destination.name), source });
   }
 
   request({ method, address, port, status, errorType }: RequestSample, ms: number): void {
@@ -107,17 +115,21 @@ class ClientMetrics {
   }
 
   /** Starts a destination's counters at zero: Prometheus sees no increase in a series whose first sample is the burst. */
-  label({ name }: Destination): string {
+  of({ name }: Destination): Counts {
     const destination = this.#destinations.fold(name);
-    if (this.#born.has(destination)) return destination;
-    this.#born.add(destination);
-    for (const outcome of ['success', ...STOP_REASONS]) this.#calls.add(0, { destination, outcome });
-    for (const reason of DENIALS) this.#denied.add(0, { destination, reason });
-    for (const reason of SHADOWED) this.#wouldDeny.add(0, { destination, reason });
-    for (const attemptClass of ATTEMPT_CLASSES) {
-      for (const retry of [false, true]) this.#attempts.add(0, { destination, retry, class: attemptClass });
-    }
-    return destination;
+    let counts = this.#counts.get(destination);
+    if (counts) return counts;
+    const attempts = (retry: boolean): Counts['firsts'] =>
+      byKey(ATTEMPT_CLASSES, (attemptClass) => this.#attempts({ destination, retry, class: attemptClass }));
+    counts = {
+      calls: byKey(['success', ...STOP_REASONS], (outcome) => this.#calls({ destination, outcome })),
+      firsts: attempts(false),
+      retries: attempts(true),
+      denied: byKey(DENIALS, (reason) => this.#denied({ destination, reason })),
+      wouldDeny: byKey(SHADOWED, (reason) => this.#wouldDeny({ destination, reason })),
+    };
+    this.#counts.set(destination, counts);
+    return counts;
   }
 
   /** Several clients may call one destination; `merge` makes one series of them. */

@@ -1,4 +1,5 @@
 import {
+  type Attributes,
   type Counter,
   createNoopMeter,
   type Histogram,
@@ -37,4 +38,24 @@ export function histogram(meter: Meter, { name, unit, description }: MetricDefin
 
 export function gauge(meter: Meter, { name, unit, description }: MetricDefinition, read: ObservableCallback): void {
   meter.createObservableGauge(name, { unit, description }).addCallback(read);
+}
+
+export interface Series {
+  count: number;
+}
+
+/**
+ * A counter for the path of every request, where the SDK's own would hash the labels each time. The returned function
+ * starts a series at zero; the caller keeps it and adds to its count, which is read on collection.
+ */
+export function tally(meter: Meter, { name, unit, description }: MetricDefinition): (labels: Attributes) => Series {
+  const all: (Series & { readonly labels: Attributes })[] = [];
+  meter.createObservableCounter(name, { unit, description }).addCallback((result) => {
+    for (const { count, labels } of all) result.observe(count, labels);
+  });
+  return (labels) => {
+    const series = { count: 0, labels };
+    all.push(series);
+    return series;
+  };
 }

@@ -1,4 +1,4 @@
-import { once } from 'node:events';
+import { getEventListeners, once } from 'node:events';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
@@ -101,4 +101,12 @@ test('its spans end when it is destroyed, left unread, or not retried by its lis
   await until(() => telemetry.named('call GET').length === 3);
   const reasons = telemetry.named('call GET').map((span) => span.attributes['stormbrake.stop_reason']);
   expect(reasons).toEqual(['aborted', undefined, 'aborted']);
+});
+
+test('a stream that is read to its end leaves no listener on a signal that lives on', async () => {
+  const { url } = await script(200);
+  const { signal } = new AbortController();
+  expect(await text(createClient().stream(url, { signal }))).toBe('ok');
+  await once(createClient().stream(url, { signal }).resume(), 'end');
+  await until(() => getEventListeners(signal, 'abort').length === 0);
 });
