@@ -67,7 +67,7 @@ export class Destination {
 
   fault(target: Target, nowMs: number): void {
     if (this.rules.maxParked === 0) return;
-    this.#routes ??= new LRUCache({ max: MAX_TROUBLED_ROUTES });
+    this.#routes ??= new LRUCache({ maxSize: MAX_TROUBLED_ROUTES, sizeCalculation: () => 1 });
     const route = this.#routes.get(target.route) ?? new Parking(this.runtime, this.budget);
     this.#routes.set(target.route, route);
     route.fault(nowMs);

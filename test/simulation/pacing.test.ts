@@ -40,6 +40,20 @@ describe.each(SHAPES)('an unstated %s limit', (shape) => {
     expect(latencyMs(world.calls, 1)).toBeLessThan(liftsAtMs + 5000);
   });
 
+  test.each([
+    ['an outage', { class: 'overloaded' }],
+    ['a slowdown', { class: 'success', workMs: 900 }],
+  ])('that has lifted holds no first attempt in %s', (_name, trouble) => {
+    const limited = provider({ ...usual(shape), workMs: 60 });
+    const serve = (request) => (request.atMs < 30_000 ? limited(request) : request.atMs < 40_000 ? served : trouble);
+    const world = new World(1, serve, 200);
+    const start = world.client({ attemptTimeoutMs: 5000, deadlineMs: 60_000 });
+    for (let made = 0; made < 300; made++) start({ atMs: made < 100 ? 0 : 10_000 });
+    world.arrivals(60, 30_000, 50_000, (atMs) => start({ atMs }));
+    const troubled = world.run().calls.filter(({ atMs }) => atMs >= 40_000);
+    expect(troubled.filter(({ atMs, requests }) => requests[0].sentAtMs > atMs)).toEqual([]);
+  });
+
   test('leaves customers their part during a long backfill', () => {
     const { served, slowed, bulk } = lanes(1, { ...usual(shape), busyMs: 120_000 });
     expect([served, bulk]).toEqual([1, 1]);

@@ -9,6 +9,7 @@ import { Rounds } from './rounds.js';
 export type Grounds = 'known' | 'ramp' | 'reuse' | 'bypass';
 
 const COLD_START = 4;
+const LIFTED_FACTOR = 1.5;
 const BARREN_WAITS_ALLOWED = 4;
 const MAX_PATIENCE = 4;
 /** The ramp past an allowance starts at this share of it. */
@@ -36,6 +37,8 @@ export class LearnedLimit {
   /** The wait was our guess, or the last one did not help, so a request must be served before the allowance is used. */
   #unsure = false;
   #barrenWaits = 0;
+  #ramped = false;
+  #allowanceWhenRefused = 0;
 
   constructor(readonly rounds = new Rounds()) {}
 
@@ -43,6 +46,11 @@ export class LearnedLimit {
   get perSecond(): number | undefined {
     const { allowance, periodMs } = this.rounds;
     return allowance > 0 ? (1000 * allowance) / periodMs : undefined;
+  }
+
+  /** Far more has gone through in a round than did when we were last refused. */
+  get lifted(): boolean {
+    return this.rounds.allowance > this.#allowanceWhenRefused * LIFTED_FACTOR + 1;
   }
 
   /** `sharing` is for a bulk request while other calls need the quota too. `backlog` is how many calls are waiting. */
@@ -59,7 +67,7 @@ export class LearnedLimit {
     // A call that is refused waits about a round. A backlog that is done sooner than that gains nothing by the risk.
     const nearlyDone = this.concurrency !== undefined && backlog <= rounds.allowance;
     if (nearlyDone && nowMs < waitUntilMs + rounds.periodMs) return waitUntilMs + rounds.periodMs;
-    return rounds.resting(nowMs) ? rounds.endsAtMs : this.ramp.readyAtMs;
+    return rounds.resting(nowMs) && !this.lifted ? rounds.endsAtMs : this.ramp.readyAtMs;
   }
 
   /** On what grounds a request would go now. */
@@ -78,6 +86,7 @@ export class LearnedLimit {
     this.rounds.sent++;
     this.#peak = Math.max(this.#peak, ++this.inFlight);
     if (bypass) return 'bypass';
+    this.#ramped ||= grounds === 'ramp';
     if (grounds === 'reuse') this.#places.take();
     if (sharing && this.#bulkShare.known) this.#bulkShare.take(nowMs, 1 / this.#bulkShare.rate(nowMs));
     else if (grounds === 'ramp' || (grounds === 'reuse' && !this.#places.proven)) this.ramp.take(nowMs);
@@ -89,17 +98,17 @@ export class LearnedLimit {
     if (answer.kind === 'refused') this.#refused(answer, grounds, nowMs);
     else if (answer.kind === 'served') this.#served(answer.sentAtMs, grounds, bulk);
     else if (grounds === 'reuse') this.#places.freed(false);
+    // A fault is no refusal either, and holding calls in an outage is not pacing's job.
+    if (answer.kind === 'refused' || this.#waitingSinceMs !== undefined) return;
+    if (answer.kind === 'served') this.#unsure = false;
+    if (grounds === 'ramp') this.ramp.passed(answer.sentAtMs);
   }
 
   #served(sentAtMs: number, grounds: Grounds, bulk: boolean): void {
     this.rounds.served++;
     if (bulk) this.rounds.bulkServed++;
-    if (this.#waitingSinceMs === undefined) {
-      this.#unsure = false;
-      if (grounds === 'ramp') this.ramp.served(sentAtMs);
-    } else if (grounds === 'reuse' || sentAtMs <= this.#waitingSinceMs) {
-      this.#places.freed(sentAtMs > this.#waitingSinceMs);
-    }
+    const sinceMs = this.#waitingSinceMs;
+    if (sinceMs !== undefined && (grounds === 'reuse' || sentAtMs <= sinceMs)) this.#places.freed(sentAtMs > sinceMs);
   }
 
   #refused({ hintMs, sentAtMs }: Answer, grounds: Grounds, nowMs: number): void {
@@ -127,11 +136,12 @@ export class LearnedLimit {
   #roll(nowMs: number): void {
     const { rounds } = this;
     const { sent, allowance } = rounds;
-    if (!rounds.roll(nowMs) || allowance === 0) return;
+    if (!rounds.roll(nowMs) || allowance === 0 || sent === 0) return;
     // A round has passed with no refusal. What it took is now known to be allowed.
     rounds.allowance = Math.max(allowance, sent);
-    this.#window = Math.max(this.#window, this.#peak);
-    if (sent <= allowance) this.#restartRamp();
+    this.#window = this.concurrency === undefined ? Infinity : Math.max(this.#window, this.#peak);
+    if (!this.#ramped) this.#restartRamp();
+    this.#ramped = false;
   }
 
   #restartRamp(): void {
@@ -146,11 +156,13 @@ export class LearnedLimit {
     this.#barrenWaits = rounds.served === 0 ? this.#barrenWaits + 1 : 0;
     this.#unsure ||= this.#barrenWaits > 0;
     const bulkRate = rounds.conclude(this.waitUntilMs);
+    this.#allowanceWhenRefused = rounds.allowance;
     if (bulkRate > 0) this.#bulkShare.ranOut(bulkRate, rounds.periodMs, this.waitUntilMs);
 
     this.concurrency = this.#places.conclude(this.inFlight);
     this.#window = this.concurrency ?? Math.max(COLD_START, this.#peak, rounds.allowance / 2);
     this.#peak = 0;
+    this.#ramped = false;
     this.#restartRamp();
   }
 }

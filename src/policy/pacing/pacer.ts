@@ -134,7 +134,11 @@ export class Pacer {
   #governs(kind: Kind, nowMs: number): boolean {
     if (kind === 'bulk') return true;
     const othersWait = nowMs < this.learned.waitUntilMs && nowMs >= this.#heldForAllUntilMs;
-    return !othersWait && (kind === 'refused' || this.#belief > 0);
+    return !othersWait && (kind === 'refused' || (this.#belief > 0 && !this.#lifted(nowMs)));
+  }
+
+  #lifted(nowMs: number): boolean {
+    return nowMs >= this.learned.waitUntilMs && this.learned.lifted;
   }
 
   #bypasses(kind: Kind, nowMs: number, arriving: boolean): boolean {

@@ -1,5 +1,5 @@
 const MIN_STEP_MS = 100;
-const MAX_STEP_MS = 2000;
+const MAX_STEP_MS = 500;
 
 /**
  * Meters the requests that are not known to be allowed, since all that are on their way when a quota runs out are
@@ -45,7 +45,7 @@ export class Ramp {
     this.#free--;
   }
 
-  served(sentAtMs: number): void {
+  passed(sentAtMs: number): void {
     if (sentAtMs >= this.#steppedAtMs) this.#free = Math.min(this.#size, this.#free + 1);
   }
 
