@@ -7,6 +7,7 @@ import { counted, duration, figure, hopName, ratioOf } from './words.js';
 const AMPLIFIED = 1.25;
 /** Fewer retries than this show no pattern. */
 const PATTERN = 5;
+const NOTICEABLE_MS = 250;
 const MAX_EDGES = 5;
 const MAX_STACKS = 3;
 
@@ -18,6 +19,11 @@ const AT_ORIGIN: Record<Failure, (service: string) => string> = {
   shed: (service) => `${service} was shedding load. Give it more capacity, or send it less.`,
   quota: (service) => `${service} was enforcing a quota, not failing. Send it less, or have the quota raised.`,
 };
+
+/** A client that keeps to a quota draws no refusals, so its waits are the only sign of one. */
+export function isHeldByQuota({ waits: { pacing } }: Edge): boolean {
+  return pacing !== undefined && pacing.count >= PATTERN && pacing.totalMs / pacing.count >= NOTICEABLE_MS;
+}
 
 function aboutStockClient(edge: Edge): (string | false)[] {
   const { from, to, calls, attempts, firstWaitMs, retriedAfter, earlyRetries } = edge;
@@ -51,6 +57,9 @@ function aboutEdge(edge: Edge): (string | false)[] {
   const unsafe = stops['unsafe-write'] ?? 0;
   return [
     ...(edge.evidence === 'client' ? [] : aboutStockClient(edge)),
+    isHeldByQuota(edge) &&
+      `${from} has more to send than ${to} allows, so its calls wait their turn. ` +
+        "Send less, mark what can wait with `priority: 'bulk'`, or have the limit raised.",
     repeatedCalls > 0 &&
       `${from} repeated ${counted(repeatedCalls, 'call')} to ${to} that stormbrake had given up on. ` +
         'Remove the retry loop around the client.',

@@ -1,3 +1,4 @@
+import { isHeldByQuota } from './advice.js';
 import type { WaitChooser } from './model.js';
 import type { Edge, Fault, Report } from './report.js';
 import type { Failure } from './span.js';
@@ -46,8 +47,10 @@ function failuresOf({ byKind, requests }: Fault): string {
   return `${kinds.join(', ')} in ${counted(requests, 'request')}`;
 }
 
-function verdict({ origin, faults: [fault], traces, spans }: Report): string[] {
+function verdict({ origin, faults: [fault], edges, traces, spans }: Report): string[] {
   const read = `Read ${counted(traces, 'trace')} (${counted(spans, 'span')}).`;
+  const held = edges.find(isHeldByQuota);
+  if (origin === null && held) return [`No fault found, but ${held.from} is waiting on the quota of ${held.to}.`, read];
   if (origin === null || !fault) return [`No fault found${fault ? ', only scattered failures' : ''}.`, read];
   const lastedMs = Date.parse(fault.until) - Date.parse(fault.from);
   return [

@@ -109,6 +109,19 @@ test("finds the application's own retry loop around stormbrake", () => {
   expect(advice).toContainEqual(expect.stringMatching(/Remove the retry loop/));
 });
 
+test.each([
+  [3000, 'No fault found, but web is waiting on the quota of api.'],
+  [20, 'No fault found.'],
+])('pacing waits of %d ms with no refusal: %s', (ms, verdict) => {
+  const sends = [{ to: 'api', at: ms, attributes: { 'stormbrake.attempt': 1 } }];
+  const spans = traces(10, () => ({ to: 'web', sends })).flatMap((span) => {
+    if (span.kind !== 'client') return span;
+    const wait = { id: `c${span.id.slice(1)}`, kind: 'internal', name: 'wait pacing', startMs: span.startMs - ms, ms };
+    return [span, { ...span, ...wait, attributes: {} }];
+  });
+  expect(formatReport(of(spans)).split('\n')[0]).toBe(verdict);
+});
+
 describe('ordinary damage', () => {
   test('duplicate spans change nothing', () => {
     const spans = storm();
