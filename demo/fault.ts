@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { FAULT_PATH } from './topology.js';
 
-/** `outage`: 503 to everything. `overload`: the service can do 5 requests a second. `quota`: 429 beyond 10 a second. */
+/** `outage`: 503 to everything. `overload`: the service can do 8 requests a second. `quota`: 429 beyond 10 a second. */
 export const FAULT_KINDS = ['outage', 'overload', 'quota'] as const;
 
 export const MAX_FAULT_MS = 600_000;

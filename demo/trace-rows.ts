@@ -1,4 +1,5 @@
 import type { Span } from './otlp.js';
+import { duration } from './words.js';
 
 export type Tone = 'served' | 'failed' | 'wait' | 'plain';
 
@@ -10,6 +11,8 @@ export interface TraceRow {
   readonly note: string;
   readonly tone: Tone;
 }
+
+const NOTABLE_QUEUE_MS = 50;
 
 const WAIT_REASONS: Record<string, string> = {
   'wait backoff': 'our own backoff, with jitter',
@@ -48,7 +51,12 @@ function describe({ name, kind, service, attributes }: Span): Pick<TraceRow, 'na
   const tone = Number(status) < 400 ? 'served' : 'failed';
   if (kind === 'server') {
     const refusal = ours('refusal_reason') ? `, refused: ${ours('refusal_reason')}` : '';
-    return { name: service, note: `${status}${refusal}${ours('do_not_retry') ? ', "do not retry"' : ''}`, tone };
+    const queued = Number(ours('queue_ms')) >= NOTABLE_QUEUE_MS ? `, queued ${duration(Number(ours('queue_ms')))}` : '';
+    return {
+      name: service,
+      note: `${status}${queued}${refusal}${ours('do_not_retry') ? ', "do not retry"' : ''}`,
+      tone,
+    };
   }
   const verdict = tone === 'failed' && ours('class') ? ` ${ours('class')}, so ${ours('decision')}` : '';
   return {

@@ -11,7 +11,7 @@ const POLL_MS = 500;
 
 const SYMPTOM = {
   outage: 'answers 503 to everything',
-  overload: 'can do only 5 requests a second',
+  overload: 'can do only 8 requests a second',
   quota: 'answers 429 beyond 10 requests a second',
 };
 

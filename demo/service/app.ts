@@ -6,7 +6,10 @@ import { errorHandler, guard } from 'stormbrake/express';
 import { FAULT_PATH, HEALTH_PATH, ITEMS_PATH, type Role, TRACE_ID_HEADER, type Variant } from '../topology.js';
 import { createInventory } from './inventory.js';
 
-/** The variants differ in three lines: the client, `guard()` and `errorHandler()`. Both run at their defaults. */
+/** got has no timeout of its own, and without one an overload causes no retries. */
+const INVENTORY_TIMEOUT_MS = 2_000;
+
+/** The variants differ in three lines: the client, `guard()` and `errorHandler()`. */
 export function createApp(variant: Variant, role: Role, downstream: string | undefined): Express {
   const braked = variant === 'stormbrake';
   const app = express();
@@ -17,9 +20,16 @@ export function createApp(variant: Variant, role: Role, downstream: string | und
   app.use(revealTraceId);
 
   if (braked) app.use(guard());
-  app.get(`${ITEMS_PATH}/:id`, inventory?.serve ?? relay(braked ? createClient({ caller: role }) : got, downstream));
+  app.get(`${ITEMS_PATH}/:id`, inventory?.serve ?? relay(clientOf(braked, role), downstream));
   app.use(braked ? errorHandler() : badGateway);
   return app;
+}
+
+function clientOf(braked: boolean, role: Role): Got {
+  const timeoutMs = role === 'orders' ? INVENTORY_TIMEOUT_MS : undefined;
+  return braked
+    ? createClient({ caller: role, attemptTimeoutMs: timeoutMs })
+    : got.extend({ timeout: { request: timeoutMs } });
 }
 
 function relay(client: Got, downstream: string | undefined): RequestHandler {

@@ -3,9 +3,10 @@ import { rateLimit } from 'stormbrake/express';
 import * as v from 'valibot';
 import { type Fault, type FaultWindow, faultSchema } from '../fault.js';
 
+const WORKERS = 4;
 const WORK_MS = 10;
-const OVERLOADED_WORK_MS = 200;
-const MAX_BACKLOG_MS = 3_000;
+const OVERLOADED_WORK_MS = 500;
+const MAX_BACKLOG = 2_000;
 
 export interface Inventory {
   readonly setFault: RequestHandler[];
@@ -15,7 +16,6 @@ export interface Inventory {
 /** The last service of the chain, which breaks when asked to. It is the same in both variants. */
 export function createInventory(): Inventory {
   let fault: Fault & FaultWindow = { kind: 'outage', durationMs: 0, startMs: 0, endMs: 0 };
-  let busyUntilMs = 0;
   const suffers = (kind: Fault['kind']): boolean => fault.kind === kind && Date.now() < fault.endMs;
 
   const setFault: RequestHandler = (req, res) => {
@@ -29,16 +29,25 @@ export function createInventory(): Inventory {
   const limiter = rateLimit({ limit: 10, windowMs: 1_000 });
   const quota: RequestHandler = (req, res, next) => (suffers('quota') ? limiter(req, res, next) : next());
 
+  // Like a database's pool: first come, first served, and work is done whether or not anyone still waits for it.
+  const backlog: (() => void)[] = [];
+  let idleWorkers = WORKERS;
+  function startNext(): void {
+    const answer = idleWorkers > 0 && backlog.shift();
+    if (!answer) return;
+    idleWorkers--;
+    const finish = (): void => {
+      idleWorkers++;
+      answer();
+      startNext();
+    };
+    setTimeout(finish, suffers('overload') ? OVERLOADED_WORK_MS : WORK_MS);
+  }
+
   const work: RequestHandler = (req, res) => {
-    const nowMs = Date.now();
-    let delayMs = WORK_MS;
-    if (suffers('outage')) return void res.sendStatus(503);
-    if (suffers('overload')) {
-      if (busyUntilMs - nowMs > MAX_BACKLOG_MS) return void res.sendStatus(503);
-      busyUntilMs = Math.max(busyUntilMs, nowMs) + OVERLOADED_WORK_MS;
-      delayMs = busyUntilMs - nowMs;
-    }
-    setTimeout(() => res.json({ item: req.params.id, inStock: true }), delayMs);
+    if (suffers('outage') || backlog.length >= MAX_BACKLOG) return void res.sendStatus(503);
+    backlog.push(() => res.json({ item: req.params.id, inStock: true }));
+    startNext();
   };
 
   return { setFault: [express.json({ limit: '1kb' }), setFault], serve: [quota, work] };

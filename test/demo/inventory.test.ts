@@ -20,13 +20,18 @@ test('an outage lasts until it is replaced or runs out', async () => {
   await until(async () => (await status()) === 200);
 });
 
-test.each([
-  ['quota', 429],
-  ['overload', 503],
-] as const)('a %s serves part of a burst and answers %d to the rest', async (kind, refusal) => {
+test('a quota serves part of a burst and answers 429 to the rest', async () => {
   const { url, status } = await start();
-  await causeFault(url, { kind, durationMs: 60_000 });
-  expect(new Set(await Promise.all(Array.from({ length: 60 }, status)))).toEqual(new Set([200, refusal]));
+  await causeFault(url, { kind: 'quota', durationMs: 60_000 });
+  expect(new Set(await Promise.all(Array.from({ length: 60 }, status)))).toEqual(new Set([200, 429]));
+});
+
+test('an overload refuses nothing: what four slow workers cannot start waits its turn', async () => {
+  const { url, status } = await start();
+  await causeFault(url, { kind: 'overload', durationMs: 60_000 });
+  const startedAtMs = performance.now();
+  expect(await Promise.all(Array.from({ length: 5 }, status))).toEqual(Array(5).fill(200));
+  expect(performance.now() - startedAtMs).toBeGreaterThan(900);
 });
 
 test('a fault without an end is refused', async () => {

@@ -64,11 +64,17 @@ test('a waterfall nests spans in time order and gives the reason for a wait', ()
     span({ id: 'd', parentId: 'a', kind: 'client', startMs: 1_900, endMs: 2_000, attributes: attempt(2, 200) }),
     span({ id: 'c', parentId: 'a', kind: 'internal', name: 'wait server', startMs: 100, endMs: 1_900 }),
     span({ id: 'b', parentId: 'a', kind: 'client', startMs: 0, endMs: 100, attributes: attempt(1, 503, failure) }),
-    span({ id: 'a', service: 'web', startMs: 0, endMs: 2_000, attributes: { 'http.response.status_code': 200 } }),
+    span({
+      id: 'a',
+      service: 'web',
+      startMs: 0,
+      endMs: 2_000,
+      attributes: attempt(1, 200, { 'stormbrake.queue_ms': 60 }),
+    }),
   ]).map(stripVTControlCharacters);
 
   expect(lines).toEqual([
-    expect.stringMatching(/^web +█{20} +2\.0 s +200$/),
+    expect.stringMatching(/^web +█{20} +2\.0 s +200, queued 60 ms$/),
     expect.stringMatching(/^ attempt 1 +█ +100 ms +503 overloaded, so retry$/),
     expect.stringMatching(/^ wait server +░{18} +1\.8 s +the server's Retry-After/),
     expect.stringMatching(/^ attempt 2 +█ 100 ms +200$/),

@@ -32,13 +32,13 @@ async function processes() {
   return lines.map((line) => line.trim().split(/\s+/)).filter(([, , state]) => !state.startsWith('Z'));
 }
 
-/** LIVE_SCREENSHOTS names a folder for pictures of the page; docs/live-page.png is the top of `outage.png`. */
-async function photograph(name: string, options = {}) {
+/** LIVE_SCREENSHOTS names a folder for pictures of the page, such as docs/live-page.png. */
+async function photograph(name: string) {
   const folder = process.env.LIVE_SCREENSHOTS;
   if (!folder) return;
   await page.evaluate('scrollTo(0, 0)');
   await page.mouse.move(0, 0);
-  await page.screenshot({ path: join(folder, `${name}.png`), fullPage: true, ...options });
+  await page.screenshot({ path: join(folder, `${name}.png`), fullPage: true });
 }
 
 const state = async (): Promise<any> => (await fetch(`${url}state`)).json();
@@ -157,16 +157,16 @@ test(
 );
 
 test.each([
-  ['Quota', 'It began at inventory, with a quota.'],
-  ['Overload', 'The fault began at inventory.'],
+  ['Quota', 'It began at stock-inventory, with a quota.'],
+  ['Overload', 'The fault began at stock-inventory.'],
 ])(
-  '%s reaches both sides, and is explained',
+  '%s is explained, and costs inventory fewer requests under stormbrake',
   async (name, finding) => {
     const { stock, stormbrake } = await cause(name, 10);
     await photograph(name.toLowerCase());
     expect(await page.locator('#last-fault').innerText()).toBe(`10 s ${name.toLowerCase()}`);
-    expect(await page.locator('#verdicts .stormbrake .finding').innerText()).toBe(finding);
-    expect([stock.report.origin, stormbrake.report.origin]).toEqual(['stock-inventory', 'inventory']);
+    expect(await page.locator('#verdicts .stock .finding').innerText()).toBe(finding);
+    expect(stormbrake.requestsAtInventory).toBeLessThan(stock.requestsAtInventory);
   },
   TIMEOUT_MS,
 );
