@@ -32,6 +32,10 @@ const CONTROLS = [
     /late/,
   ),
   faulty(`${IMPORTS}express().use((_req, res) => void res.sendStatus(500)).listen(3000);`, /GET \/ with 500/),
+  faulty(
+    "import { lookup } from 'node:dns/promises';\nthrow Error((await lookup('a.test')).address);",
+    /Error: 127\.0\.0\.1/,
+  ),
   faulty("process.emitWarning('careful');", /careful/),
 ].map((control, line) => ({ ...control, line }));
 

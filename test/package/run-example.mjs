@@ -1,4 +1,5 @@
 // Runs one example of the docs: node run-example.mjs FILE SETTINGS. Whatever host it names, it stays on loopback.
+import dns from 'node:dns';
 import { once } from 'node:events';
 import { syncBuiltinESMExports } from 'node:module';
 import net from 'node:net';
@@ -27,6 +28,11 @@ net.Socket.prototype.connect = function (...given) {
   const target = { host: LOOPBACK, port: own?.server.address()?.port ?? standIn };
   return connect.call(this, target, ...args.filter((arg) => typeof arg === 'function'));
 };
+// Some clients, such as node-redis, look a name up themselves. An address is answered without asking a resolver.
+for (const module of [dns, dns.promises]) {
+  const { lookup } = module;
+  module.lookup = (_name, ...args) => lookup(LOOPBACK, ...args);
+}
 // The stand-in's one certificate answers for every name.
 tls.checkServerIdentity = () => undefined;
 syncBuiltinESMExports();
