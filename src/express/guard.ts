@@ -44,8 +44,8 @@ export function guard(input: GuardOptions = {}): RequestHandler {
     shareShape(req);
     shareShape(res);
     const { path } = req;
-    // Mounted twice, it must not make a request wait for the place that it already holds.
-    if (state.isExempt(req, path) || Visit.existing(res)?.watchers.some(isOurs)) {
+    // An answer that has begun would never give a place back, and a guard mounted twice would wait for its own.
+    if (state.isExempt(req, path) || res.headersSent || Visit.existing(res)?.watchers.some(isOurs)) {
       next();
       return;
     }

@@ -63,7 +63,8 @@ export class Passage implements Inbound, Job, Watcher {
     let reason = this.#shedding(ticket, nowMs);
 
     if (shadow) {
-      if (admission.force(ticket, nowMs)) reason ??= 'overload';
+      // A caller who has already left would never be heard to, so its request takes no place.
+      if (!visit.gone && admission.force(ticket, nowMs)) reason ??= 'overload';
       if (reason) visit.judge('would-refuse', reason);
       this.#proceed();
     } else if (reason) this.#refuse(reason);

@@ -1,6 +1,6 @@
 import type { Attributes, Counter, Histogram, Meter, ObservableResult } from '@opentelemetry/api';
 import { type Admission, REFUSAL_REASONS, type RefusalReason } from '../policy/vocabulary.js';
-import { counter, gauge, histogram, perMeter } from './instruments.js';
+import { counter, gauge, histogram, perMeter, type Series, tally } from './instruments.js';
 import { LabelCap } from './label-cap.js';
 import { METRIC, OTHER } from './names.js';
 
@@ -18,11 +18,6 @@ const VERDICTS = [
     { admission: 'would-refuse', reason },
   ]),
 ];
-
-interface Series {
-  readonly attributes: Attributes;
-  count: number;
-}
 
 /** What a guard shows when metrics are collected. */
 export interface GuardReadings {
@@ -50,6 +45,7 @@ class ServerMetrics {
   readonly queue: Histogram;
   readonly doNotRetry: Counter;
   readonly #callers = new LabelCap(MAX_CALLERS);
+  readonly #startSeries: (labels: Attributes) => Series;
   readonly #requests = new Map<string, Series[]>();
 
   constructor(meter: Meter) {
@@ -57,11 +53,7 @@ class ServerMetrics {
     this.doNotRetry = counter(meter, METRIC.doNotRetry);
     this.doNotRetry.add(0);
 
-    // Tallied here and read on collection: a synchronous counter would hash four labels for every request.
-    const { name, unit, description } = METRIC.requests;
-    meter.createObservableCounter(name, { unit, description }).addCallback((result) => {
-      for (const { count, attributes } of [...this.#requests.values()].flat()) result.observe(count, attributes);
-    });
+    this.#startSeries = tally(meter, METRIC.requests);
     this.#seriesOf(UNNAMED);
     this.#seriesOf(OTHER);
 
@@ -86,7 +78,7 @@ class ServerMetrics {
     let series = this.#requests.get(caller);
     if (!series) {
       series = VERDICTS.flatMap((verdict) =>
-        [false, true].map((retry) => ({ attributes: { caller, retry, ...verdict }, count: 0 })),
+        [false, true].map((retry) => this.#startSeries({ caller, retry, ...verdict })),
       );
       this.#requests.set(caller, series);
     }

@@ -1,4 +1,4 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
+import { AsyncLocalStorage, createHook } from 'node:async_hooks';
 import http from 'node:http';
 import https from 'node:https';
 import { connect } from 'node:net';
@@ -267,6 +267,18 @@ describe.each(EXPRESSES)('on %s', (_name, express) => {
     expect((await api.get('/')).text).toBe('ok');
   });
 
+  test('a request whose answer has already begun takes no place', async () => {
+    const early = (req, res, next) => {
+      if (req.path === '/early') res.flushHeaders();
+      next();
+    };
+    const { api } = await serveWith(express, guard(), early, guard({ maxConcurrent: 1, maxQueue: 0 }), (_req, res) =>
+      res.end(),
+    );
+    await api.get('/early');
+    expect((await api.get('/')).status).toBe(200);
+  });
+
   test('works under supertest, with fake timers', async () => {
     const app = express().use(guard({ maxConcurrent: 1 }), (_req, res) => process.nextTick(() => res.send('ok')));
     const { server } = await listen(app);
@@ -288,6 +300,29 @@ describe.each(EXPRESSES)('on %s', (_name, express) => {
     const { api } = await serveWith(express, guard(options as any));
     expect((await api.get('/').set('Stormbrake-Priority', 'critical')).text).toContain(message);
   });
+});
+
+test("the queue's timer does not keep the process alive", async () => {
+  const held: any[] = [];
+  const timers: any[] = [];
+  const hook = createHook({ init: (_id, type, _trigger, timer) => void (type === 'Timeout' && timers.push(timer)) });
+  const middleware = guard({ maxConcurrent: 1 });
+  let arrived = 0;
+  const watched = (req, res, next) => {
+    if (++arrived === 2) hook.enable();
+    middleware(req, res, next);
+    hook.disable();
+  };
+  const { api } = await serveWith(EXPRESSES[0][1], watched, (_req, _res, next) => held.push(next));
+  const first = api.get('/').then(({ text }) => text);
+  await until(() => held.length === 1);
+  const second = api.get('/').then(({ text }) => text);
+  await until(() => arrived === 2);
+  expect(timers.map((timer) => timer.hasRef())).toEqual([false]);
+  held[0]();
+  await until(() => held.length === 2);
+  held[1]();
+  expect(await Promise.all([first, second])).toEqual(['ok', 'ok']);
 });
 
 test.each([

@@ -1,4 +1,5 @@
 import express from 'express';
+import got from 'got';
 import { guard } from 'stormbrake/express';
 import request from 'supertest';
 import { listen, until } from '../support/server.js';
@@ -60,6 +61,25 @@ test('a healthy service sheds retries only above a ceiling that was set', async 
   expect(refused(await send(capped.api, 60, RETRY)).length).toBeGreaterThan(15);
 });
 
+test('a standing queue sheds retries too, though no handler fails', async () => {
+  const held: any[] = [];
+  const app = express().use(guard({ maxConcurrent: 1, maxQueue: 0 }), (_req, res) => held.push(res));
+  const api = request((await listen(app)).url);
+  const first = api.get('/').then(({ status }) => status);
+  await until(() => held.length === 1);
+  const reasons = (await send(api, 60, RETRY)).map(({ headers }) => headers['stormbrake-refused']);
+  expect(new Set(reasons)).toEqual(new Set(['overload', 'retry-ratio']));
+  held[0].end();
+  expect(await first).toBe(200);
+});
+
+test("our client's probes pass beyond the share", async () => {
+  const service = await serve();
+  await send(service.api, 60, RETRY);
+  await until(async () => refused(await send(service.api, 1, RETRY)).length === 1);
+  expect(refused(await send(service.api, 5, { 'Stormbrake-Attempt': '4' }))).toEqual([]);
+});
+
 test('shadow mode records what it would shed and serves it', async () => {
   const service = await serve({ mode: 'shadow' });
   expect(refused(await send(service.api, 40, RETRY))).toEqual([]);
@@ -92,6 +112,13 @@ describe('a caller that does not number its attempts', () => {
     expect(await attempts(6)).toEqual([1, 2, 1, 1, 3, 1]);
     expect(telemetry.spans[1].attributes['stormbrake.retry_source']).toBe('inferred');
     expect(await telemetry.sum(REQUESTS, { retry: true })).toBe(2);
+  });
+
+  test('is seen to retry when it is stock got', async () => {
+    const { url } = await listen(express().use(guard(), (_req, res) => res.sendStatus(503)));
+    const retry = { calculateDelay: ({ computedValue }) => Math.min(1, computedValue) };
+    await got(url, { headers: traced('a'), retry }).catch(() => {});
+    expect(await attempts(3)).toEqual([1, 2, 3]);
   });
 
   test('is seen to retry a POST by its idempotency key, and never by its trace alone', async () => {

@@ -72,6 +72,7 @@ export class Admission {
 
     if (this.#queued.size === 0) this.#alarm.set(nowMs + SWEEP_MS);
     this.#queued.add(route);
+    this.pacer.patienceMs = route.flow.patienceMs;
     if (++this.waiting > this.limits.maxQueue) this.#makeSpace(nowMs);
     this.pacer.wake();
   }
@@ -156,9 +157,8 @@ export class Admission {
     const { job, lane, route } = ticket;
     // A caller that left sooner than others would was impatient, not kept waiting.
     const waitedMs = nowMs - job.arrivedAtMs;
-    if (route.limited || waitedMs >= Math.min(ASSUMED_PATIENCE_MS, route.flow.patienceMs) / 4) {
-      route.room.dropped(ticket.rank, nowMs);
-    }
+    const impatient = waitedMs < Math.min(ASSUMED_PATIENCE_MS, route.flow.patienceMs) / 4;
+    if (!impatient || route.limited || this.waiting > this.limits.maxQueue) route.room.dropped(ticket.rank, nowMs);
     this.waiting--;
     lane.release(ticket);
     job.drop(reason, nowMs);

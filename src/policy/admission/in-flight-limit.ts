@@ -92,6 +92,7 @@ export class InFlightLimit {
   sharedBy(route: RouteLoad, all: Flow, nowMs: number): boolean {
     const { flow } = route;
     const { usualMs, recentMs } = flow.latency;
+    if (usualMs === Infinity) return false;
     // A quiet route would be slow to show it. When several have, and nothing is prompt, it must show the opposite.
     if (this.routes.size >= SEVERAL_ROUTES && this.delays(all)) {
       return flow.frontAtMs < this.#sinceMs || this.delays(flow);

@@ -44,7 +44,7 @@ export class Lane {
     const overdue = !route.stalled && route.overdue(nowMs);
     if (!this.#limit && saturated(this.#flow, nowMs)) this.#coverDelayed(nowMs);
     if (!route.limited && (overdue || saturated(flow, nowMs) || this.#limit?.sharedBy(route, this.#flow, nowMs))) {
-      this.#impose(flow.goalMs < Infinity ? flow : this.#flow, nowMs).cover(route, nowMs);
+      this.#impose(flow, nowMs).cover(route, nowMs);
     }
     if (overdue && route.silenceMs(nowMs) >= route.lateMs) route.stalled = true;
     // A more patient caller has come, and for it the silence is not yet a failure.
@@ -77,7 +77,8 @@ export class Lane {
 
   /** The least time in which a request of this route would be answered, if that is known: 0 unless it is limited. */
   soonestMs(route: RouteLoad, nowMs: number): number {
-    if (!route.limited || route.stalled || !this.#limit) return 0;
+    // With nothing running there would be no answer to correct the estimate.
+    if (!route.limited || route.stalled || route.running === 0 || !this.#limit) return 0;
     const { running, goalMs } = this.#limit;
     return Math.max(route.flow.latency.usualMs, goalMs * Math.min(1, running / this.#limit.value(nowMs)));
   }

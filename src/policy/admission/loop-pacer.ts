@@ -13,9 +13,11 @@ export interface EventLoop {
 const BUSY_AFTER_MS = 20;
 const BEHIND_AFTER_MS = 100;
 const MIN_SLICE_MS = 10;
-const MAX_SLICE_MS = 50;
+const MAX_SLICE_MS = 100;
+/** Reading and refusing cost much less in batches, but a request ages unseen for up to a slice before it is read. */
+const SLICE_SHARE_OF_PATIENCE = 0.08;
 const MIN_STEPS = 8;
-const MAX_ACCEPTING_MS = 15;
+const MIN_ACCEPTING_MS = 15;
 /** A longer turn went on handlers' earlier work, not on accepting. */
 const MAX_ACCEPT_TURN_MS = 5;
 const COSTLY_ANSWERS = 4;
@@ -27,10 +29,13 @@ const SWAMPED_MS = 1000;
  * Running them in slices moves that backlog into our queue. It costs nothing while the loop gets to rest.
  */
 export class LoopPacer {
+  /** Of the callers that wait. */
+  patienceMs = 0;
   #idleMs = -1;
   #busySinceMs = 0;
   #acceptsSeen = 0;
-  #acceptingMs = 0;
+  /** Time left for accepting before handlers run again. */
+  #acceptingMs = MIN_ACCEPTING_MS;
   #scheduled = false;
   #scheduledAtMs = 0;
   /** When this turn's first request was let through without waiting. */
@@ -88,7 +93,7 @@ export class LoopPacer {
 
   /** Connections are backing up in the kernel, and get the next turns. */
   #accepting(nowMs: number): boolean {
-    return this.loop.accepts() !== this.#acceptsSeen && this.#acceptingMs < MAX_ACCEPTING_MS && this.behind(nowMs);
+    return this.loop.accepts() !== this.#acceptsSeen && this.#acceptingMs > 0 && this.behind(nowMs);
   }
 
   #busyMs(nowMs: number): number {
@@ -116,7 +121,8 @@ export class LoopPacer {
       if (this.#accepting(nowMs)) return;
       // Handlers get at least twice the time that reading took, or a flood of requests would leave them none.
       const readingMs = Math.min(this.#busyMs(nowMs), nowMs - this.#workedAtMs);
-      this.#sliceEndsAtMs = nowMs + Math.min(MAX_SLICE_MS, Math.max(MIN_SLICE_MS, 2 * readingMs));
+      const affordableMs = SLICE_SHARE_OF_PATIENCE * this.patienceMs;
+      this.#sliceEndsAtMs = nowMs + Math.min(MAX_SLICE_MS, Math.max(MIN_SLICE_MS, affordableMs, 2 * readingMs));
       this.#started = 0;
     }
     if (nowMs >= this.#sliceEndsAtMs) return;
@@ -129,11 +135,11 @@ export class LoopPacer {
   readonly #endTurn = (): void => {
     const nowMs = this.loop.now();
     if (this.#sliceEndsAtMs === undefined && this.#wanted) {
-      this.#acceptingMs += Math.min(MAX_ACCEPT_TURN_MS, nowMs - this.#scheduledAtMs);
+      this.#acceptingMs -= Math.min(MAX_ACCEPT_TURN_MS, nowMs - this.#scheduledAtMs);
     } else {
       if (this.#sliceEndsAtMs === undefined) this.#started = 0;
       this.#workedAtMs = nowMs;
-      this.#acceptingMs = 0;
+      this.#acceptingMs = Math.max(MIN_ACCEPTING_MS, Math.min(MAX_SLICE_MS, nowMs - this.#scheduledAtMs) / 2);
     }
     this.#sliceEndsAtMs = undefined;
     this.#inlineSinceMs = Infinity;

@@ -13,7 +13,7 @@ const HANG_UP_WEIGHT = 0.125;
 const QUEUE_FACTOR = 2;
 const MIN_QUEUE_FACTOR = 1.25;
 const GOAL_SHARE = 0.4;
-const LEAN_GOAL_MS = 50;
+const LEAN_GOAL_MS = 100;
 
 /**
  * How long callers will wait. It follows the longest recent deadline, so that no caller can tighten the rules for the

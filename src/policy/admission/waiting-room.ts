@@ -1,4 +1,5 @@
 import { Line } from './line.js';
+import { ASSUMED_PATIENCE_MS } from './patience.js';
 import { RANKS, type Ticket } from './ticket.js';
 
 const DROP_MEMORY_MS = 1000;
@@ -40,7 +41,8 @@ export class WaitingRoom {
     if (!oldest) return false;
     // A caller that states no deadline shows its patience only by leaving, which is too late to act on.
     const { job, route } = oldest;
-    const atRisk = route.limited && job.deadlineAtMs === Infinity && nowMs - job.arrivedAtMs > route.flow.goalMs / 2;
+    const safeMs = (route.limited ? route.flow.goalMs : ASSUMED_PATIENCE_MS) / 2;
+    const atRisk = job.deadlineAtMs === Infinity && nowMs - job.arrivedAtMs > safeMs;
     return atRisk || this.dropping(rank, nowMs);
   }
 

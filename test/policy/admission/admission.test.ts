@@ -69,6 +69,13 @@ describe('a pool at three times its capacity', () => {
     expect(goodput).toBeGreaterThan(0.9);
   });
 
+  test('does not get a route refused that has never had a good answer', () => {
+    const failing = { route: 'GET /denied', stock: true, handler: (answer) => answer(false) };
+    const beside = (world, toMs) => world.stream(5, 0, toMs, () => failing);
+    const { beside: answered } = overload(1, { routes: 5, fromMs: 10_000, lengthMs: 5000, beside });
+    expect(answered).toBe(1);
+  });
+
   test('is no longer limited once it can keep up', () => {
     const world = new World(1);
     const pool = world.pool(10, () => 200);
