@@ -18,7 +18,8 @@ export function introduction({ perSecond, outageMs }: Plan): string {
     `    users ──${perSecond}/s──▶ web ──▶ orders ──▶ ${paint('red', 'inventory')}, which answers 503 for ${outageMs / 1000} s`,
     '',
     'Two copies of this chain of Express services run at once. One calls with stock got; the other',
-    "has stormbrake's client and middleware. Both keep their defaults, but give inventory 2 s to answer.",
+    "has stormbrake's client and middleware. Both keep their defaults, but for a 2 s timeout on",
+    'calls to inventory.',
   ]);
 }
 
