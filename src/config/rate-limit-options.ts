@@ -12,7 +12,7 @@ const NAME = 'up to 64 letters, digits and any of _.:/@-';
 
 type OfRequest = (request: unknown) => unknown;
 
-/** The options that are plain data, and so can also stand in a file. Follow them with `windowFitsAlgorithm`. */
+/** The options that are plain data, and so can also stand in a file. */
 export const quotaEntries = {
   name: v.optional(v.pipe(v.string(NAME), v.regex(SHORT_NAME, NAME))),
   algorithm: v.optional(oneOf(QUOTA_ALGORITHMS), 'token-bucket'),
