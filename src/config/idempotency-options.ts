@@ -13,7 +13,7 @@ const entries = v.pipe(
     required: v.optional(flag, false),
     store: v.optional(storeOption('records')),
     ttlMs: v.optional(milliseconds(100, MAX_WINDOW_MS)),
-    leaseMs: v.optional(milliseconds(100), 10_000),
+    leaseMs: v.optional(milliseconds(100)),
     abandonedMs: v.optional(milliseconds(0), 300_000),
     maxAnswerBytes: v.optional(wholeNumber(0, 64 * 2 ** 20), 2 ** 20),
     fingerprint: v.optional(callback<OfRequest>()),
@@ -22,6 +22,7 @@ const entries = v.pipe(
   }),
   // A day of records would fill the default store at six writes a second, and it lasts only until a restart anyway.
   v.transform((given) => ({ ...given, ttlMs: given.ttlMs ?? (given.store ? 24 * HOUR_MS : HOUR_MS) })),
+  v.transform((given) => ({ ...given, leaseMs: given.leaseMs ?? Math.min(10_000, given.ttlMs) })),
 );
 
 export type IdempotencySettings = v.InferOutput<typeof entries>;

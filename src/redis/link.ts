@@ -63,7 +63,7 @@ export class Link {
     if (this.#overdue >= MAX_OVERDUE || (this.#down && performance.now() < this.#pausedUntilMs)) {
       return Promise.reject(NOT_SENT);
     }
-    if (this.#queued.size === 0) setImmediate(this.#flush);
+    if (this.#queued.size === 0) setImmediate(this.flush);
     return new Promise((resolve, reject) => append(this.#queued, script, { key, args, resolve, reject }));
   }
 
@@ -81,8 +81,10 @@ export class Link {
     return undefined;
   }
 
-  readonly #flush = (): void => {
+  /** Hands the client what is queued, without waiting for the end of the turn. */
+  readonly flush = (): void => {
     const queued = this.#queued;
+    if (queued.size === 0) return;
     this.#queued = new Map();
     // This turn's operations test the server, and the others keep away until they have been answered.
     if (this.#down) this.#pausedUntilMs = performance.now() + this.timeoutMs;

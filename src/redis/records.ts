@@ -65,8 +65,15 @@ export function redisRecords(link: Link, prefix: string, { ttlMs, leaseMs, takeO
     answer,
   ];
 
+  /** At once: `server.close(() => redis.quit())` closes the client before the turn of the last answer has ended. */
+  function conclude(claim: Claim, values: string[]): Promise<Reply | undefined> {
+    const delivered = link.deliver(RECORD_SCRIPT, keyOf(claim), values, DELIVERY_MS);
+    link.flush();
+    return delivered;
+  }
+
   function release(claim: Claim): void {
-    link.deliver(RECORD_SCRIPT, keyOf(claim), args('release', claim), DELIVERY_MS);
+    conclude(claim, args('release', claim));
   }
 
   return {
@@ -80,7 +87,7 @@ export function redisRecords(link: Link, prefix: string, { ttlMs, leaseMs, takeO
       link.run(RECORD_SCRIPT, keyOf(claim), args('renew', claim)).catch(() => {});
     },
     async finish(claim, status, answer) {
-      const reply = await link.deliver(RECORD_SCRIPT, keyOf(claim), args('finish', claim, status, answer), DELIVERY_MS);
+      const reply = await conclude(claim, args('finish', claim, status, answer));
       if (!reply) return 'store-failed';
       return String(reply[0]) === 'stored' ? 'stored' : 'superseded';
     },

@@ -20,6 +20,15 @@ test.each([
   expect(of(one)).not.toBe(of(other));
 });
 
+test.each<any>([
+  ['URLSearchParams', (n) => new URLSearchParams({ n })],
+  ['Map', (n) => new Map([['n', n]])],
+  ['ArrayBuffer', (n) => new Uint8Array([n]).buffer],
+])('looks inside a %s', (_kind, make) => {
+  const [one, same, other] = [1, 1, 2].map((n) => fingerprintOf({} as any, () => make(n)));
+  expect([one === same, one === other]).toEqual([true, false]);
+});
+
 test('ignores key order and spacing', () => {
   const reversed = (_key, value) =>
     value && typeof value === 'object' && !Array.isArray(value)

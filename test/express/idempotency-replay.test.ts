@@ -2,8 +2,8 @@ import { Readable } from 'node:stream';
 import { gunzipSync } from 'node:zlib';
 import compression from 'compression';
 import { rateLimit } from 'stormbrake/express';
-import { EXPRESSES, useWarnings } from '../support/express.js';
-import { BYTES, raw, serveKeyed } from '../support/idempotency.js';
+import { EXPRESSES, serveWith, useWarnings } from '../support/express.js';
+import { BYTES, keyed, raw, serveKeyed } from '../support/idempotency.js';
 
 const warnings = useWarnings();
 
@@ -84,6 +84,16 @@ describe.each(EXPRESSES)('%s', (_name, express) => {
     await post().expect(429);
     limit = 1;
     await post().expect(201, { run: 1 });
+  });
+
+  test('frees the key after a wrapped limiter on its route has refused', async () => {
+    let limit = 0;
+    const limiter = rateLimit({ limit: () => limit, windowMs: 1000 });
+    const route = express.Router().post('/', keyed(), (req, res, next) => limiter(req, res, next));
+    const { api } = await serveWith(express, route);
+    await api.post('/').set('Idempotency-Key', 'k').expect(429);
+    limit = 1;
+    await api.post('/').set('Idempotency-Key', 'k').expect(200);
   });
 
   test('frees the key when `release` says so, and keeps it when that function fails', async () => {

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { Readable } from 'node:stream';
 import { createClient } from 'stormbrake';
 import { guard, idempotency, memoryStore } from 'stormbrake/express';
 import { EXPRESSES, serveWith, useWarnings } from '../support/express.js';
@@ -22,6 +23,18 @@ describe.each(EXPRESSES)('%s', (_name, express) => {
       .expect('ETag', first.headers.etag);
     await post('other').expect(201, { run: 2 });
     expect(runs[0].locals.idempotency).toEqual({ key: 'k', again: false });
+  });
+
+  test('runs it again once the key has expired', async () => {
+    const { post } = await serve({ options: { ttlMs: 100 } });
+    await until(async () => (await post()).body.run === 2);
+  });
+
+  test('answers 400 when `fingerprint` has nothing to say about a body', async () => {
+    const { post } = await serve({ options: { fingerprint: (req) => req.get('content-digest') } });
+    await post()
+      .send({ n: 1 })
+      .expect(400, /idempotency-body-undescribed/);
   });
 
   test('keeps scopes apart, however scope and key are cut', async () => {
@@ -102,6 +115,19 @@ describe.each(EXPRESSES)('%s', (_name, express) => {
       await becomes(201);
       runs[0].send('first');
       await post().expect(201, 'second');
+    });
+
+    test('can still pipe its answer, for the retry', async () => {
+      const { post, runs, becomes } = await abandoned();
+      Readable.from(['a', 'b', 'c']).pipe(runs[0].type('text'));
+      await becomes(200);
+      await post().expect('abc');
+    });
+
+    test('leaves a marker when it ends short of its Content-Length', async () => {
+      const { post, runs } = await abandoned();
+      runs[0].set('Content-Length', '10').end('01234');
+      await post().expect(410);
     });
 
     test('leaves a marker when its stream is cut, never half an answer', async () => {
@@ -191,7 +217,7 @@ describe.each(EXPRESSES)('%s', (_name, express) => {
 
 test.each([
   [{}, 'idempotency(): option "scope" is undefined'],
-  [{ scope: () => 'a', ttlMs: 5000 }, 'option "leaseMs" is 10000, but it must be no more than "ttlMs"'],
+  [{ scope: () => 'a', ttlMs: 5000, leaseMs: 6000 }, 'option "leaseMs" is 6000, but it must be no more than "ttlMs"'],
   [{ scope: () => 'a', store: {} }, 'option "store"'],
 ])('refuses the options %j', (options, message) => {
   expect(() => idempotency(options as any)).toThrow(message);

@@ -117,6 +117,14 @@ test('a claim that was given up on is released once its fate is known', async ()
   expect(calls.map(({ args }) => args[0].split(' ')[0])).toEqual(['claim', 'release']);
 });
 
+test('an answer is handed to the client at once, ahead of a shutdown in the same turn', () => {
+  const { store, calls } = open();
+  store
+    .records({ ttlMs: 1000, leaseMs: 1000, takeOver: false })
+    .finish({ id: 'a', fingerprint: 'f', token: 't' }, 200, 'x');
+  expect(calls).toHaveLength(1);
+});
+
 describe('without the store', () => {
   const telemetry = useTelemetry();
 

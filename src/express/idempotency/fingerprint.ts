@@ -1,3 +1,4 @@
+import { isAnyArrayBuffer } from 'node:util/types';
 import type { Request } from 'express';
 import { digest } from '../../stores/digest.js';
 import { wrongResult } from '../callback-result.js';
@@ -5,7 +6,7 @@ import { wrongResult } from '../callback-result.js';
 export const OWNER = 'idempotency()';
 
 /** The caller's fault, where a thrown error is the application's. */
-export type BodyFault = 'unparsed' | 'too-deep';
+export type BodyFault = 'unparsed' | 'undescribed' | 'too-deep';
 
 export class MountingError extends Error {
   override readonly name = 'MountingError';
@@ -47,6 +48,9 @@ function canonicalJson(content: unknown): string {
     if (Array.isArray(value)) return value.map((item) => sorted(item, depth + 1));
     const members = value as Record<string, unknown>;
     if (typeof members.toJSON === 'function') return value;
+    // These have no keys of their own, so all of them would look alike.
+    if (Symbol.iterator in value) return sorted([...(value as Iterable<unknown>)], depth);
+    if (isAnyArrayBuffer(value)) return digest(new Uint8Array(value));
 
     const keys = Object.keys(members);
     let shape = shapes[depth];
@@ -71,6 +75,8 @@ export function fingerprintOf(
   const content: unknown = describe ? describe(req) : req.body;
   if (content instanceof Promise)
     throw wrongResult(OWNER, 'fingerprint', content, 'bytes, or a value that JSON can hold');
+
+  if (content === undefined && describe && hasBody(req)) return { fault: 'undescribed' };
 
   const target = `${req.method} ${req.originalUrl}`;
   if (content instanceof Uint8Array) return digest(`${target} bytes ${digest(content)}`);

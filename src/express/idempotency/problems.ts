@@ -11,6 +11,9 @@ export const INVALID = {
   unparsed: problem(415, 'No body parser that is mounted before idempotency() reads this Content-Type.', {
     code: 'idempotency-body-unparsed',
   }),
+  undescribed: problem(400, 'The request lacks what this route tells one body from another by, such as a digest.', {
+    code: 'idempotency-body-undescribed',
+  }),
   'too-deep': problem(400, 'The body is nested too deeply to be compared.', { code: 'idempotency-body-too-deep' }),
 };
 

@@ -50,13 +50,18 @@ export class Recording {
       this.#begin(Number(args[0]), headers);
       return result;
     };
-    res.write = (...args: unknown[]) => this.#pass(write, args, false);
+    res.write = (...args: unknown[]) => {
+      const flowing: boolean = this.#pass(write, args, false);
+      // A lost caller never drains, and the answer is still wanted for its retry.
+      return flowing || (res.destroyed && this.#chunks !== undefined);
+    };
     res.end = (...args: unknown[]) => this.#pass(end, args, true);
   }
 
-  /** Undefined if it is unfinished, or was too large to keep. */
+  /** Undefined if it is unfinished, is shorter than it said, or was too large to keep. */
   answer(): string | undefined {
     if (!this.#ended || !this.#chunks) return undefined;
+    if (Number(this.#headers['content-length'] ?? 0) > this.#bytes) return undefined;
     return encodeAnswer(this.status as number, this.#headers, Buffer.concat(this.#chunks));
   }
 

@@ -18,6 +18,7 @@ function report(finished: Finished): void {
 export function watchRun(visit: Visit, claim: Claim, records: Records, settings: IdempotencySettings): void {
   const { req, res } = visit;
   const { leaseMs, abandonedMs, maxAnswerBytes, release } = settings;
+  const route: unknown = req.route;
   const gapMs = leaseMs / RENEWALS_PER_LEASE;
   const recording = new Recording(res, maxAnswerBytes, answered);
   const timer = setInterval(renew, gapMs).unref();
@@ -34,8 +35,8 @@ export function watchRun(visit: Visit, claim: Claim, records: Records, settings:
   function answered(): void {
     clearInterval(timer);
     if (visit.admission === 'refused') {
-      // A limiter mounted later turned it away. Its header is the proof that no handler had run by then.
-      if (res.hasHeader(HEADER.refused)) records.release(claim);
+      // A limiter mounted later turned it away. No handler had run if it says so, or if no route has come between.
+      if (res.hasHeader(HEADER.refused) || req.route === route) records.release(claim);
       else finish(undefined);
     } else if (release && isYesOrWarn(OWNER, 'release', () => release(req, res))) records.release(claim);
     else finish(recording.answer());
