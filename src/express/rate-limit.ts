@@ -5,6 +5,7 @@ import { unusedName } from '../headers/write-rate-limit.js';
 import type { QuotaAlgorithm } from '../policy/quota.js';
 import type { Store } from '../stores/store.js';
 import { serverMetrics } from '../telemetry/server-metrics.js';
+import { peek } from './peek.js';
 import { announce, earlierWaitMs } from './quota-fields.js';
 import { type Charge, DEFAULT_NAME, QuotaPolicy } from './quota-policy.js';
 import { problem, type Refusal, refuse } from './refusal.js';
@@ -81,6 +82,7 @@ export function rateLimit(input: RateLimitOptions | readonly RateLimitOptions[])
   const policies = policiesOf(input);
   // Serialised once: in a flood, refusing is most of what the process does.
   const refusals = new Map(policies.map(({ name }) => [name, quotaRefusal([name], false)]));
+  const seen = Symbol('stormbrake.rateLimit');
   serverMetrics();
 
   function turnAway(charges: readonly Charge[], req: Request, res: Response): void {
@@ -120,6 +122,13 @@ export function rateLimit(input: RateLimitOptions | readonly RateLimitOptions[])
   }
 
   function stormbrakeRateLimit(req: Request, res: Response, next: NextFunction): void {
+    // Mounted on an app and again on its router, it would charge twice, and a slot would refuse its own request.
+    const locals: Record<symbol, boolean> = peek(res, 'locals');
+    if (locals[seen]) {
+      next();
+      return;
+    }
+    locals[seen] = true;
     const visit = Visit.ifObserved(req, res);
     // All of the application's functions are asked before anything is taken, so one that throws leaks no slot.
     const charges: Charge[] = [];

@@ -168,6 +168,7 @@ describe.each(EXPRESSES)('%s', (_name, express) => {
 
     test("a body that the parser passed over, or one too deep to compare, is the caller's fault", async () => {
       await (await post(express.json(), keyed())).request.type('text').send('a').expect(415);
+      expect(warnings).toEqual([expect.stringContaining('STORMBRAKE_MOUNTING')]);
       const deep = '['.repeat(40_000) + ']'.repeat(40_000);
       await (await post(express.json(), keyed())).request
         .type('json')

@@ -162,6 +162,12 @@ describe.each(EXPRESSES)('%s', (_name, express) => {
     expect(Number((await api.get('/').expect(429)).headers['retry-after'])).toBeGreaterThan(40_000);
   });
 
+  test('charges once when it is mounted twice', async () => {
+    const limiter = rateLimit(HOUR);
+    const { api } = await serve(limiter, express.Router().use(limiter));
+    expect(await statuses(api, 'x-none', [undefined, undefined])).toEqual([200, 429]);
+  });
+
   test('neither counts nor refuses what is skipped', async () => {
     const { api } = await serve(rateLimit({ ...HOUR, skip: (req) => req.get('x-skip') === 'y' }));
     expect(await statuses(api, 'x-skip', ['y', 'n', 'y', 'n'])).toEqual([200, 200, 200, 429]);

@@ -78,8 +78,19 @@ export function idempotency(input: IdempotencyOptions): RequestHandler {
   const settings = resolveOptions(OWNER, idempotencySchema, input);
   const { ttlMs, leaseMs, whenUnknown, store = memoryStore() } = settings;
   const records = store.records({ ttlMs, leaseMs, takeOver: whenUnknown === 'run' });
+  let warned = false;
   idempotencyResults();
   storeFallbacks();
+
+  /** The caller's Content-Type or the order of the parsers is wrong, and only the application can tell which. */
+  function reportUnparsed(): void {
+    if (warned) return;
+    warned = true;
+    process.emitWarning(
+      `${OWNER}: a write was answered 415, as no earlier parser read its body. If its parser is mounted later, move it up.`,
+      { code: 'STORMBRAKE_MOUNTING' },
+    );
+  }
 
   function act(result: ClaimResult, visit: Visit, claim: Claim, key: string, next: NextFunction): void {
     const { req, res } = visit;
@@ -128,6 +139,7 @@ export function idempotency(input: IdempotencyOptions): RequestHandler {
     const id = digest(JSON.stringify([scopeText(settings.scope(req)), key]));
     const fingerprint = fingerprintOf(req, settings.fingerprint);
     if (typeof fingerprint !== 'string') {
+      if (fingerprint.fault === 'unparsed') reportUnparsed();
       decline(visit, 'invalid', INVALID[fingerprint.fault]);
       return;
     }
