@@ -123,7 +123,7 @@ export function rateLimit(input: RateLimitOptions | readonly RateLimitOptions[])
 
   function stormbrakeRateLimit(req: Request, res: Response, next: NextFunction): void {
     // Mounted on an app and again on its router, it would charge twice, and a slot would refuse its own request.
-    const locals: Record<symbol, boolean> = peek(res, 'locals');
+    const locals = peek(res, 'locals') as Record<PropertyKey, unknown>;
     if (locals[seen]) {
       next();
       return;
