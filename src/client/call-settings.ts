@@ -44,6 +44,7 @@ export function callRules(
     attemptTimeoutMs,
     deadlineMs: own.deadlineMs ?? destination.deadlineMs ?? defaultDeadlineMs(priority, chosenMs),
     maxAttempts: byLimit === undefined ? maxAttempts : Math.min(byLimit, maxAttempts ?? Infinity),
+    oneResend: byLimit === 1 && maxAttempts !== 1,
     backoff: backoffLimit < backoff.capMs ? { ...backoff, capMs: backoffLimit } : backoff,
     maxHintMs: maxRetryAfter,
   };

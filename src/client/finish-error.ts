@@ -37,8 +37,9 @@ export function finishError(error: unknown, facts: CallFailure, longestWaitMs = 
   if (reason === 'terminal' || reason === 'aborted') return;
   let why = WHY[reason];
   if (reason === 'deadline' && (retryAfterMs || !('timer' in error))) {
-    const wait = retryAfterMs ? `the server asked for a ${retryAfterMs} ms wait` : 'the next wait is too long';
-    why = `${wait}, and the call may wait ${Math.max(0, Math.round(longestWaitMs))} ms; see deadlineMs`;
+    const roomMs = Math.max(0, Math.round(longestWaitMs));
+    const asked = retryAfterMs && retryAfterMs >= roomMs && `the server asked for a ${retryAfterMs} ms wait`;
+    why = `${asked || 'the next wait is too long'}, and the call may wait ${roomMs} ms; see deadlineMs`;
     Object.assign(error, { timer: 'wait' });
   }
   const stopped = `stopped after ${attempts} ${attempts === 1 ? 'attempt' : 'attempts'}`;

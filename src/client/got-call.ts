@@ -152,11 +152,12 @@ export class GotCall {
     this.#end('aborted', undefined);
   }
 
-  /** A stream's response headers have come, and got is passing them on. */
-  streamAnswered(response: PlainResponse): void {
-    this.#sender.linger();
+  /** A stream's response headers have come, and got is passing them on. Returns what to call when it closes. */
+  streamAnswered(response: PlainResponse): (() => void) | undefined {
+    const release = this.#sender.linger();
     if (response.statusCode < 400) this.succeeded();
     else this.failed(new HTTPError(response), true, false);
+    return release;
   }
 
   succeeded(): void {

@@ -19,8 +19,18 @@ function chosen({ method, url, headers, context }: Options, partition: Partition
   );
 }
 
-function credentials({ headers }: Options): string {
-  const { authorization = '', cookie = '', 'x-api-key': key = '' } = headers;
+const jars = new WeakMap<object, string>();
+let jarCount = 0;
+
+/** A jar's cookies change as the server likes, a load balancer's with every response. The jar is the session. */
+function nameOf(jar: object): string {
+  if (!jars.has(jar)) jars.set(jar, `jar ${++jarCount}`);
+  return jars.get(jar) as string;
+}
+
+function credentials({ headers, cookieJar }: Options): string {
+  const { authorization = '', 'x-api-key': key = '' } = headers;
+  const cookie = cookieJar ? nameOf(cookieJar) : (headers.cookie ?? '');
   if (!authorization && !cookie && !key) return '';
   return `${SIGNER.exec(String(authorization))?.[1] ?? authorization}\n${cookie}\n${key}`;
 }

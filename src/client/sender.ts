@@ -12,6 +12,7 @@ import { hasSlowUpload, isFixed, isPiped, replayableBody } from './body.js';
 import type { RequestTarget } from './destinations.js';
 import { explicitAttemptMs, hasExplicitConnectTimeout, listed } from './got-options.js';
 import type { Opened, PendingRequest } from './open-request.js';
+import { passWatcher } from './pass-watcher.js';
 import type { RequestHeaders } from './request-headers.js';
 import { Wire } from './wire.js';
 
@@ -65,11 +66,7 @@ export class Sender {
     const attemptMs = explicitMs ?? own.attemptTimeoutMs ?? destination.rules.attemptTimeoutMs ?? ATTEMPT_TIMEOUT_MS;
     const connectMs = own.connectTimeoutMs ?? destination.rules.connectTimeoutMs ?? CONNECT_TIMEOUT_MS;
     const slowUpload = hasSlowUpload(options);
-    const { pass } = call;
-    // A failure is classified a moment after its request closes, and may hold back whoever takes the place.
-    const onClose = (): void =>
-      void (pass && ((wire.response?.statusCode ?? 500) < 400 ? pass.release() : setImmediate(pass.release)));
-    const wire: Wire = new Wire(
+    const wire = new Wire(
       {
         origin: url.origin,
         connectMs: hasExplicitConnectTimeout(options) ? Infinity : connectMs,
@@ -80,7 +77,7 @@ export class Sender {
         slowUpload,
         native: !options.request,
       },
-      onClose,
+      call.pass && passWatcher(call.pass, destination.rules.rate !== undefined),
     );
     this.wire = wire;
 
@@ -157,9 +154,10 @@ export class Sender {
     return resetMs === undefined ? undefined : { remaining, resetMs };
   }
 
-  /** A download goes on after its call has ended, and still counts against `maxConcurrent`. */
-  linger(): void {
+  /** A download goes on after its call has ended, and still counts against `maxConcurrent`. Returns what frees its place. */
+  linger(): (() => void) | undefined {
     const { pass } = this.call;
     if (pass && this.wire?.open) pass.lingers = true;
+    return pass?.release;
   }
 }

@@ -9,7 +9,11 @@ type CreateRetryStream = (...parameters: unknown[]) => Request;
 const retried = new WeakSet<Request>();
 
 export function watchStream(stream: Request, slot: Slot): void {
-  stream.once('response', (response) => slot.call?.streamAnswered(response));
+  stream.once('response', (response) => {
+    // An HTTP/2 request that is cut short never says that it has closed.
+    const release = slot.call?.streamAnswered(response);
+    if (release) stream.once('close', release);
+  });
   stream.on(errorMonitor, (error: RequestError) => slot.call?.rejected(error));
   // got 14 and 15 leave a stream that was read to its end open, and with it their listener on the caller's signal.
   stream.once('end', () =>

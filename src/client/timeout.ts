@@ -43,7 +43,7 @@ export class Timeout extends Error {
 
   static ofPacing(deadline: Deadline, inherited: boolean): Timeout {
     const limit = inherited ? 'the time left to the request being served' : `${deadline.ownMs} ms (deadlineMs)`;
-    const message = `The request was not sent: its turn under the destination's limits does not come within ${limit}`;
+    const message = `The destination's limits give the request no turn within ${limit}`;
     return new Timeout(message, 'wait', 'request');
   }
 

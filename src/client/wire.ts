@@ -17,6 +17,12 @@ export interface WireRules {
   readonly native: boolean;
 }
 
+export interface WireWatcher {
+  /** `fresh` is false only for a connection that is known to have been used before. */
+  connected(fresh: boolean): void;
+  closed(failed: boolean): void;
+}
+
 type Handle = { writeQueueSize?: number; _parent?: Handle } | undefined;
 
 /** Progress is sampled this many times in one timeout, which bounds how late silence is noticed. */
@@ -40,7 +46,7 @@ export class Wire {
 
   constructor(
     private readonly rules: WireRules,
-    private readonly onClose: () => void,
+    private readonly watcher: WireWatcher | undefined,
   ) {
     this.connected = !rules.native;
     if (rules.slowUpload) this.#uploadingSinceMs = this.#activeAtMs;
@@ -65,7 +71,7 @@ export class Wire {
     });
   }
 
-  /** `onClose` is yet to be called. */
+  /** The request is yet to close. */
   get open(): boolean {
     return this.#request !== undefined && this.closedAtMs === undefined;
   }
@@ -86,25 +92,40 @@ export class Wire {
     // Each of these comes once anyway, and `once` costs more than `on`.
     // An HTTP/2 request shares its session's socket, which says nothing of this request.
     if (opened instanceof ClientRequest) opened.on('socket', (socket) => this.#onSocket(socket));
-    else this.connected = true;
+    else this.#onConnected(true);
     if (this.rules.slowUpload) this.#request.once('finish', () => this.#onUploaded());
     this.#request.on('response', (response) => this.#onResponse(response));
-    this.#request.on('close', () => {
-      this.closedAtMs = performance.now();
-      this.stop();
-      this.onClose();
-    });
+    this.#request.on('close', () => this.#onClose(opened));
+  }
+
+  #onClose(request: ClientRequest): void {
+    const unanswered = !this.response && !this.#stopped;
+    this.closedAtMs = performance.now();
+    this.stop();
+    this.watcher?.closed((this.response?.statusCode ?? 500) >= 400);
+    // After a 101, Node closes the request with no error, and only a stream's user can have the socket. After an error,
+    // a second one does no harm: got heeds only the first.
+    if (!unanswered || this.rules.streaming) return;
+    if (request instanceof ClientRequest) request.socket?.destroy();
+    const reset = Object.assign(new Error('The connection was closed without a response'), { code: 'ECONNRESET' });
+    request.on('error', () => {}).emit('error', reset);
+  }
+
+  #onConnected(fresh: boolean): void {
+    this.connected = true;
+    this.#connectingSinceMs = Infinity;
+    this.watcher?.connected(fresh);
   }
 
   #onSocket(socket: Socket): void {
     // A reset on a reused socket looks the same whether or not the server read the request first.
-    this.connected = !socket.connecting;
-    if (this.connected) return;
+    if (!socket.connecting) {
+      this.#onConnected(false);
+      return;
+    }
+    this.connected = false;
     this.#connectingSinceMs = performance.now();
-    socket.once('encrypted' in socket ? 'secureConnect' : 'connect', () => {
-      this.connected = true;
-      this.#connectingSinceMs = Infinity;
-    });
+    socket.once('encrypted' in socket ? 'secureConnect' : 'connect', () => this.#onConnected(true));
   }
 
   #onUploaded(): void {

@@ -126,7 +126,7 @@ export class Call {
     if (decision.kind !== 'retry' || !target) return decision;
 
     // Waiting out a server's own word on a quota is no storm. Nor is a throttle that names no time, while it is paced.
-    const paced = outcome.class === 'throttled' && outcome.hintMs === undefined && target.destination.rules.pacing;
+    const paced = outcome.class === 'throttled' && target.destination.rules.pacing;
     const free = outcome.resend === true || paced || (waitingTurn && Boolean(outcome.hintMs));
     this.#last = { target, free };
     this.previousBackoffMs = decision.backoffMs;

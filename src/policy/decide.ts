@@ -22,6 +22,8 @@ export interface Outcome {
 export interface RetryRules {
   /** Undefined leaves the defaults, which allow more attempts while waiting for a quota. */
   readonly maxAttempts: number | undefined;
+  /** Retries are off, but the application may still send the request again once, as after a token refresh. */
+  readonly oneResend?: boolean;
   readonly backoff: Backoff;
   readonly maxHintMs: number;
 }
@@ -66,7 +68,7 @@ export function decide(outcome: Outcome, progress: Progress, rules: RetryRules, 
   if (reason) return stop(reason);
 
   const { attempts, faults, previousBackoffMs, roomMs, spread = 1 } = progress;
-  const { maxAttempts } = rules;
+  const maxAttempts = outcome.resend && rules.oneResend ? 2 : rules.maxAttempts;
   if (attempts >= (maxAttempts ?? DEFAULT_MAX_ATTEMPTS) || faults >= (maxAttempts ?? DEFAULT_MAX_FAULTS)) {
     return stop('attempts');
   }

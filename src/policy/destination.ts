@@ -42,6 +42,7 @@ export class Destination {
   quotaRemaining: number | undefined;
   /** How long replies take while nothing is parked. */
   usualMs = 0;
+  #replies = 0;
   #routes: LRUCache<string, Parking> | undefined;
 
   constructor(
@@ -79,7 +80,7 @@ export class Destination {
    * trip, but all but stops growing as soon as it makes the server slow.
    */
   good(target: Target, nowMs: number, tookMs: number, timeoutMs: number, wasParked: boolean): void {
-    if (this.parked === 0) this.usualMs += (tookMs - this.usualMs) * USUAL_WEIGHT;
+    if (this.parked === 0) this.usualMs += (tookMs - this.usualMs) * Math.max(USUAL_WEIGHT, 1 / ++this.#replies);
     const prompt = tookMs < (this.usualMs + timeoutMs) / 2;
     const credits = Number(wasParked) + (prompt ? 1 : SLOW_CREDIT);
     this.whole.good(nowMs, credits);

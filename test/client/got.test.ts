@@ -149,6 +149,15 @@ test('the cache answers without an attempt, and a miss is retried', async () => 
   expect(requests.map(({ headers }) => headers['stormbrake-attempt'])).toEqual(['1', '2']);
 });
 
+test('with retry.limit 0, a hook can still refresh a token, once', async () => {
+  const refresh = (response, resend) =>
+    response.statusCode === 401 ? resend({ headers: { token: 'new' } }) : response;
+  const api = client().extend({ retry: { limit: 0 }, hooks: { afterResponse: [refresh] } });
+  const [refreshed, failing] = [await script(401, 200), await script(401, 503)];
+  expect((await api(refreshed.url)).body).toBe('ok');
+  expect(await failure(api(failing.url))).toMatchObject({ reason: 'attempts', attempts: 2 });
+});
+
 describe('http2', () => {
   const sessions = new Set<any>();
   afterEach(() => {
@@ -160,12 +169,20 @@ describe('http2', () => {
     const { listener, requests } = scriptListener(...steps);
     const server = http2.createSecureServer(tls, listener).on('session', (session) => sessions.add(session));
     const { url } = await listen(server, 'https');
-    const api = createClient({ ...quick, attemptTimeoutMs: 1000 }).extend({
+    const api = createClient({ ...quick, attemptTimeoutMs: 1000, maxConcurrent: 1 }).extend({
       http2: true,
       https: { certificateAuthority: tls.cert },
     });
     return { url, api, requests };
   }
+
+  test('a download that is destroyed frees its place', async () => {
+    const { url, api } = await h2((_req, res) => res.write('part'), 200);
+    const download = api.stream(url);
+    await new Promise((resolve) => download.once('data', resolve));
+    download.destroy();
+    expect((await api(url, { context: { deadlineMs: 5000 } })).body).toBe('ok');
+  });
 
   test.each([
     ['a 503', 503],

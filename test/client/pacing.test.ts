@@ -60,7 +60,7 @@ describe('maxConcurrent', () => {
       code: 'ETIMEDOUT',
       timer: 'wait',
     });
-    expect(error.message).toMatch(/not sent: its turn under the destination's limits does not come within 100 ms/);
+    expect(error.message).toMatch(/limits give the request no turn within 100 ms/);
     await answerNext();
     await first;
     expect(requests).toHaveLength(1);
@@ -150,6 +150,18 @@ describe('maxConcurrent', () => {
     expect(await Promise.all(calls)).toHaveLength(2);
   });
 
+  test('a cookie that the server keeps changing is still one partition', async () => {
+    const { url, held, answerNext } = await holding();
+    let serial = 0;
+    const cookieJar = { getCookieString: async () => `balancer=${serial++}`, setCookie: async () => {} };
+    const client = createClient({ maxConcurrent: 1 }).extend({ cookieJar });
+    const calls = times(2, () => client.get(url));
+    await queued(1);
+    await until(() => held.length === 1);
+    for (const _ of calls) await answerNext();
+    expect(await Promise.all(calls)).toHaveLength(2);
+  });
+
   test('a `partition` that returns no string fails the call unsent', async () => {
     const { url, requests } = await script(200);
     const error = await failure(createClient({ partition: () => 7 as any }).get(url));
@@ -176,6 +188,23 @@ describe('rate', () => {
     const client = createClient({ rate: { limit: 5, windowMs: 300 } });
     await Promise.all(times(15, () => client.get(url)));
     expect(peak(sentAtMs(), 250)).toBeLessThanOrEqual(5);
+  });
+
+  test("a token's window starts when its request is delivered, not when it is let go", async () => {
+    const { url, requests } = await script(200);
+    const slowLookup = (_host, options, done) =>
+      setTimeout(
+        () => (options.all ? done(null, [{ address: '127.0.0.1', family: 4 }]) : done(null, '127.0.0.1', 4)),
+        250,
+      );
+    const client = createClient({ rate: { limit: 3, windowMs: 300 } }).extend({ dnsLookup: slowLookup });
+    await Promise.all(times(6, () => client.get(url.replace('127.0.0.1', 'slow.test'))));
+    expect(
+      peak(
+        requests.map((request) => request.atMs),
+        250,
+      ),
+    ).toBeLessThanOrEqual(3);
   });
 
   test('holds for all the clients of one store', async () => {

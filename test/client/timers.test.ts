@@ -162,3 +162,11 @@ test("a POST that timed out in its agent's queue did not run", async () => {
   await blocker;
   expect(requests.map(({ method }) => method)).toEqual(['GET']);
 });
+
+test('a 101 that nobody asked for is a network fault, not a hang', async () => {
+  const upgrade = ({ socket }) =>
+    socket.write('HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: x\r\n\r\n');
+  const { url, requests } = await script(upgrade, 200);
+  expect((await createClient(quick).get(url)).body).toBe('ok');
+  expect(requests).toHaveLength(2);
+});

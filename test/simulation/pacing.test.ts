@@ -136,6 +136,55 @@ describe('a 429 that is not about every call', () => {
   });
 });
 
+test.each([[{ maxConcurrent: 2 }], [{ rate: { limit: 10, windowMs: 1000 } }]])(
+  'at twice what %j allows, the requests that are sent still have time to be answered',
+  (limit) => {
+    const world = new World(1, () => ({ class: 'success', workMs: 150 + 100 * world.clock.random() }));
+    const start = world.client({ ...limit, deadlineMs: 1500 });
+    world.arrivals(20, 0, 30_000, (atMs) => start({ atMs }));
+    expect(share(world.run().requests, ({ outcome }) => outcome.class === 'success')).toBeGreaterThan(0.98);
+    expect(share(world.calls, succeeded)).toBeGreaterThan(0.42);
+  },
+);
+
+test('a batch is served by a provider whose Retry-After is always 0', () => {
+  const limited = provider(usual('fixed'));
+  const world = new World(1, (request) => {
+    const answer = limited(request);
+    return answer.class === 'throttled' ? throttled(0) : answer;
+  });
+  const start = world.client({ deadlineMs: 30_000 });
+  for (let made = 0; made < 160; made++) start();
+  expect(share(world.run().calls, succeeded)).toBe(1);
+  expect(world.requests.length).toBeLessThan(2.2 * 160);
+});
+
+test('a report of "0 left" is not believed once a request is served in spite of it', () => {
+  const world = new World(1, () => ({ class: 'success', workMs: 600, report: { remaining: 0, resetMs: 50_000 } }));
+  const start = world.client({ deadlineMs: 2000 });
+  start();
+  for (let made = 0; made < 40; made++) start({ atMs: 1000 });
+  expect(share(world.run().calls, succeeded)).toBe(1);
+});
+
+test('calls that wait behind one throttled resource find out that they need not', () => {
+  const world = new World(1, ({ call }) => (call.bad ? throttled(8000) : served));
+  const start = world.client({ deadlineMs: 30_000, maxAttempts: 1 });
+  start({ bad: true });
+  const [, ...siblings] = [true, false, false, false].map((bad) => start({ atMs: 100, bad }));
+  world.run();
+  expect(latencyMs(siblings, 1)).toBeLessThan(200);
+});
+
+test('one stray refusal holds no call that comes after its wait', () => {
+  const world = new World(1, ({ atMs }) => (atMs < 100 ? throttled(1000) : served));
+  const start = world.client();
+  start();
+  const later = Array.from({ length: 100 }, () => start({ atMs: 3000 }));
+  world.run();
+  expect(later.filter(({ requests }) => requests[0].sentAtMs > 3000)).toEqual([]);
+});
+
 test('one absurd hint holds later bulk calls for a minute, and other calls not at all', () => {
   const world = new World(1, ({ atMs }) => (atMs < 100 ? throttled(86_400_000) : served));
   const start = world.client();

@@ -75,6 +75,7 @@ export class World {
     };
     const send = () => {
       call.begin(target);
+      call.pass?.arrived();
       const limitMs = Math.min(rules.attemptTimeoutMs, record.deadlineAtMs - clock.now());
       this.#exchange(record, limitMs, (outcome) => {
         if (record.outcome) return;

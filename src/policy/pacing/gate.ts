@@ -26,6 +26,7 @@ export class Pass {
   /** The request outlives its attempt, as a download does, and keeps its place until `release`. */
   lingers = false;
   #held = true;
+  #onItsWay = true;
 
   constructor(
     readonly gate: Gate,
@@ -34,10 +35,17 @@ export class Pass {
     readonly ticket: Ticket,
   ) {}
 
+  /** The request has reached the server, if it ever will. Only the first call counts. */
+  readonly arrived = (): void => {
+    if (this.#onItsWay) this.gate.arrived();
+    this.#onItsWay = false;
+  };
+
   /** Frees the request's place under `maxConcurrent`. Only the first call counts. */
   readonly release = (): void => {
     if (!this.#held) return;
     this.#held = false;
+    this.arrived();
     this.gate.release(this.kind);
   };
 }
@@ -130,8 +138,13 @@ export class Gate {
       const { pacer } = this.lines.concerned(route, answer, nowMs);
       pacer.answered(answer, kind, pacer === pass?.pacer ? pass.ticket : undefined, nowMs);
     }
-    if (pass && !pass.lingers) pass.release();
+    if (pass?.lingers) pass.arrived();
+    else pass?.release();
     this.#advance();
+  }
+
+  arrived(): void {
+    this.#stated.arrived(this.runtime.now());
   }
 
   release(kind: Kind): void {

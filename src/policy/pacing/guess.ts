@@ -9,11 +9,11 @@ export class Guess {
   /** The waits since anything was last served, added up. */
   #totalMs = 0;
 
-  /** `helped` is whether anything has been served since the last wait. */
-  nextMs(helped: boolean): number {
+  /** `helped` is whether anything has been served since the last wait. `soon` is for a hint of 0, often a rounded-down one. */
+  nextMs(helped: boolean, soon: boolean): number {
     const totalMs = this.#totalMs;
     const againMs = helped ? totalMs * SHORTER : Math.min(MAX_STEP_MS, totalMs * STEP_SHARE);
-    const waitMs = totalMs === 0 ? FIRST_MS : Math.max(MIN_MS, againMs);
+    const waitMs = totalMs === 0 && !soon ? FIRST_MS : Math.max(MIN_MS, againMs);
     this.#totalMs = (helped ? 0 : totalMs) + waitMs;
     return waitMs;
   }

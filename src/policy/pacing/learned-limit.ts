@@ -115,7 +115,7 @@ export class LearnedLimit {
     this.ramp.refused(nowMs - sentAtMs);
     let waitMs = hintMs ?? 0;
     if (this.#waitingSinceMs === undefined) {
-      waitMs = hintMs === undefined ? this.#guess.nextMs(!this.#unsure) : hintMs * this.#patience;
+      waitMs = hintMs ? hintMs * this.#patience : this.#guess.nextMs(!this.#unsure, hintMs === 0);
       this.rounds.roll(sentAtMs);
       this.#waitingSinceMs = nowMs;
       this.ramp.restart(1);
@@ -123,7 +123,7 @@ export class LearnedLimit {
       this.#places.refused();
       if (this.#places.holding) return;
     }
-    this.#unsure = hintMs === undefined || hintMs > MAX_HOLD_MS;
+    this.#unsure = !hintMs || hintMs > MAX_HOLD_MS;
     this.waitUntilMs = Math.max(this.waitUntilMs, nowMs + Math.min(MAX_HOLD_MS, waitMs));
   }
 

@@ -12,9 +12,12 @@ export interface Ticket {
   readonly grounds: Grounds;
   /** It was sent while a refusal's wait lasted. */
   readonly early: boolean;
+  /** It was sent though the provider had reported that nothing was left. */
+  readonly forbidden: boolean;
 }
 
 const MAX_BELIEF = 20;
+const FIRM_BELIEF = 4;
 const MIN_BELIEF = -50;
 const CONTRADICTION = 5;
 const FIRST_SCOUT_GAP_MS = 10;
@@ -80,6 +83,11 @@ export class Pacer {
     const overruled = reported.vague && learned.concurrency !== undefined;
     const reportedAtMs = overruled ? nowMs : reported.readyAtMs(nowMs, this.learned.inFlight, keptFor);
     if (this.#bypasses(kind, nowMs, arriving)) return reportedAtMs;
+    // On a refusal or two, calls that are already waiting go as scouts too, one at a time.
+    const doubtful = kind === 'first' && this.#belief < FIRM_BELIEF && learned.inFlight === 0;
+    if (doubtful && Math.max(nowMs, this.#nextScoutAtMs) < learned.waitUntilMs) {
+      return Math.max(reportedAtMs, this.#nextScoutAtMs);
+    }
 
     const learnedAtMs = learned.readyAtMs(nowMs, keptFor !== undefined, backlog);
     const { waitUntilMs } = learned;
@@ -98,8 +106,10 @@ export class Pacer {
     const bypass = !this.#governs(kind, nowMs) || learned.readyAtMs(nowMs, keptFor !== undefined, Infinity) > nowMs;
     if (bypass && kind === 'refused') this.#retryCredit = Math.max(0, this.#retryCredit - 1);
     if (bypass && kind === 'first') this.#nextScoutAtMs = nowMs + this.#scoutGapMs;
+    const spent = this.reported.forbids(nowMs);
     this.reported.take(nowMs);
-    return { grounds: learned.take(nowMs, bypass, keptFor !== undefined), early };
+    const grounds = learned.take(nowMs, bypass, keptFor !== undefined);
+    return { grounds, early, forbidden: spent && grounds !== 'reuse' };
   }
 
   /** Without a ticket, the request was sent before this pacer was there. */
@@ -108,6 +118,7 @@ export class Pacer {
     const scouted = ticket?.early === true && ticket.grounds === 'bypass';
     this.learned.answered(answer, ticket?.grounds ?? 'bypass', kind === 'bulk', nowMs);
     if (report) this.reported.note(report, sentAtMs, nowMs);
+    if (answer.kind === 'served' && ticket?.forbidden) this.reported.distrust(nowMs);
     if (answer.kind === 'refused') this.#refused(kind, scouted, nowMs);
     else if (answer.kind === 'served' && scouted) {
       this.#belief = Math.max(
@@ -130,15 +141,12 @@ export class Pacer {
     if (scouted && this.#belief > 0) this.#scoutGapMs = Math.min(waitMs / 2, this.#scoutGapMs * 2) + 1;
   }
 
-  /** A wait that only bulk work has run into holds nothing else. */
+  /** A wait that only bulk work has run into holds nothing else, and a stray refusal nothing after its wait. */
   #governs(kind: Kind, nowMs: number): boolean {
     if (kind === 'bulk') return true;
-    const othersWait = nowMs < this.learned.waitUntilMs && nowMs >= this.#heldForAllUntilMs;
-    return !othersWait && (kind === 'refused' || (this.#belief > 0 && !this.#lifted(nowMs)));
-  }
-
-  #lifted(nowMs: number): boolean {
-    return nowMs >= this.learned.waitUntilMs && this.learned.lifted;
+    if (nowMs < this.learned.waitUntilMs)
+      return nowMs < this.#heldForAllUntilMs && (kind === 'refused' || this.#belief > 0);
+    return kind === 'refused' || (this.#belief >= FIRM_BELIEF && !this.learned.lifted);
   }
 
   #bypasses(kind: Kind, nowMs: number, arriving: boolean): boolean {

@@ -25,6 +25,7 @@ export class ReportedQuota {
   #resetAtMs = -Infinity;
   #firstResetAtMs = -Infinity;
   #staleAtMs = Infinity;
+  #holdsUntilMs = -Infinity;
   #distrustedUntilMs = -Infinity;
 
   readyAtMs(nowMs: number, inFlight: number, keptFor: Demand | undefined): number {
@@ -32,6 +33,16 @@ export class ReportedQuota {
     const needed = keptFor?.reserve(nowMs, Math.max(ROUNDING_MS, this.#resetAtMs - nowMs)) ?? 0;
     const kept = Math.min(needed, Math.floor(this.#highest * MAX_KEPT_SHARE));
     return this.#remaining - inFlight * Math.max(1, this.#meanFall) - kept >= 1 ? nowMs : this.#staleAtMs;
+  }
+
+  /** The last report leaves no room for a request now. */
+  forbids(nowMs: number): boolean {
+    return this.#remaining < 1 && nowMs < this.#holdsUntilMs;
+  }
+
+  /** The reports are not about what will be refused: the limit is a soft one, or each is some other end user's. */
+  distrust(nowMs: number): void {
+    this.#distrustedUntilMs = nowMs + DISTRUST_MS;
   }
 
   take(nowMs: number): void {
@@ -45,7 +56,7 @@ export class ReportedQuota {
   /** The last report was about some other quota. The next request brings a new one. */
   expire(): void {
     if (this.#remaining === Infinity) return;
-    this.#staleAtMs = this.#resetAtMs = -Infinity;
+    this.#staleAtMs = this.#resetAtMs = this.#holdsUntilMs = -Infinity;
     this.#asking = false;
   }
 
@@ -60,7 +71,7 @@ export class ReportedQuota {
     // A slow reply's count was already old when it came. That the quota is spent is taken at its word.
     const fromMs = remaining < 1 ? nowMs : Math.min(nowMs, sentAtMs + FRESH_REPORT_MS);
     if (fromMs + resetMs < nowMs) return;
-    if (current && this.#cannotHaveRisenTo(remaining, nowMs)) this.#distrustedUntilMs = nowMs + DISTRUST_MS;
+    if (current && this.#cannotHaveRisenTo(remaining, nowMs)) this.distrust(nowMs);
     if (nowMs >= this.#firstResetAtMs - ROUNDING_MS) this.#firstResetAtMs = nowMs + resetMs;
 
     this.#highest = Math.max(this.#highest, remaining);
@@ -72,6 +83,7 @@ export class ReportedQuota {
     // A reset that recedes as the quota is used is the time until a bucket is full. Its next token comes far sooner.
     const recedes = this.#resetAtMs > this.#firstResetAtMs + 1.5 * ROUNDING_MS;
     const lastsMs = recedes ? resetMs / Math.max(1, this.#highest - remaining) : resetMs;
+    this.#holdsUntilMs = fromMs + lastsMs;
     this.#staleAtMs = fromMs + Math.min(MAX_HOLD_MS, lastsMs);
   }
 

@@ -52,12 +52,16 @@ export class StatedLimits {
   take(bulk: boolean, nowMs: number): void {
     const rate = this.#rate;
     this.running++;
-    rate?.take(nowMs);
+    rate?.take();
     if (bulk) this.#bulkRunning++;
     if (!bulk || !rate) return;
     // Evenly: a burst would take tokens that are then gone for a whole window, whoever comes to need them.
     const spare = Math.max(rate.limit * MIN_BULK_SHARE, rate.limit - this.demand.reserve(nowMs, rate.periodMs));
     this.#bulkPace.take(nowMs, rate.periodMs / Math.min(spare, mostForBulk(rate.limit)));
+  }
+
+  arrived(nowMs: number): void {
+    this.#rate?.arrived(nowMs);
   }
 
   release(bulk: boolean): void {

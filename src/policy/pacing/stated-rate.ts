@@ -3,7 +3,7 @@ export interface Rate {
   readonly windowMs: number;
 }
 
-/** A request reaches the server some time after it is sent, and sooner on a warm connection than on a cold one. */
+/** Some requests take longer than others to reach the server. */
 const MARGIN_SHARE = 0.05;
 const MIN_MARGIN_MS = 50;
 const MAX_MARGIN_MS = 1000;
@@ -52,10 +52,14 @@ export class StatedRate {
     return nowMs + this.periodMs + laterMs;
   }
 
-  take(nowMs: number): void {
+  take(): void {
+    this.#out++;
+  }
+
+  /** Must follow each `take`. A token's window starts only now: connecting, or a busy loop, may have delayed its request. */
+  arrived(nowMs: number): void {
     const last = this.#spent.at(-1);
     const returnsAtMs = nowMs + this.periodMs;
-    this.#out++;
     if (last && last.returnsAtMs >= returnsAtMs) last.tokens++;
     else this.#spent.push({ returnsAtMs: returnsAtMs + this.periodMs / SLICES, tokens: 1 });
   }

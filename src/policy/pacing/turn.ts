@@ -9,6 +9,8 @@ import type { Kind } from './pacer.js';
 
 /** A first attempt that has waited in vain keeps this share of its time to be sent in. */
 const KEPT_SHARE = 0.2;
+const REPLY_MARGIN = 2;
+const MAX_REPLY_SHARE = 0.75;
 
 export type Clearance = 'go' | 'wait' | StopReason;
 
@@ -36,7 +38,10 @@ export class Turn {
     if (!gate) return 'go';
 
     this.#target = target;
-    const expiresAtMs = this.deadline.lastSendAtMs;
+    // A standing queue gives every turn to the call with least time left. That must be enough for a reply, or none succeeds.
+    const { lastSendAtMs } = this.deadline;
+    const expiresAtMs =
+      lastSendAtMs - Math.min(REPLY_MARGIN * destination.usualMs, (lastSendAtMs - nowMs) * MAX_REPLY_SHARE);
     const applicant: Applicant = {
       route: target.route,
       priority: this.priority,
