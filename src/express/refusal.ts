@@ -42,8 +42,9 @@ export function sendProblem(res: Response, { status, body }: Problem, retryAfter
 
 /** Express leaves `req.route` behind when a route's handler passes the request on with next(). */
 function followsAnotherRoute(req: Request, middleware: RequestHandler): boolean {
-  const route: { stack: { handle: unknown }[] } | undefined = req.route;
-  return route !== undefined && !route.stack.some((layer) => layer.handle === middleware);
+  const route: { stack: { handle: object }[] } | undefined = req.route;
+  // A policy file's live middleware stands in for the one that it built last, and gives that as its value.
+  return route !== undefined && !route.stack.some((layer) => layer.handle.valueOf() === middleware);
 }
 
 /** Records and sends a refusal by `middleware`, which must not then pass the request on. */

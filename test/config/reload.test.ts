@@ -65,6 +65,12 @@ test('a live client follows its section', async () => {
   expect(await client(url).text()).toBe('OK');
 });
 
+test('a live limiter on a route still says that the handler did not run', async () => {
+  const { url, statuses } = await service();
+  await statuses(2);
+  await request(url).get('/').expect(429).expect('Stormbrake-Refused', 'quota');
+});
+
 test.each([
   [/p\.yaml:2: "quotas\.api\.limit" is 'many'/, (file) => writeFileSync(file, text('many', 3))],
   [/There is no quota "api"/, (file) => writeFileSync(file, text(9, 3, 'renamed'))],
