@@ -12,6 +12,7 @@ const ROUND_ANSWERS = 8;
 /** With this share of the requests in flight, a queue's latency would have fallen below `NO_QUICKER`. */
 const FAR_FEWER = 0.7;
 const NO_QUICKER = 0.9;
+const FAR_OFF = 4;
 const LATE_SHARE = 0.9;
 const LATE_CUT = 0.6;
 
@@ -29,7 +30,7 @@ interface Round {
  */
 export class InFlightLimit {
   readonly routes = new Set<RouteLoad>();
-  /** When a request last had to wait for this limit. */
+  /** When a queue last stood behind this limit. */
   boundAtMs: number;
   readonly #rate = new Rate();
   readonly #sinceMs: number;
@@ -123,7 +124,8 @@ export class InFlightLimit {
     round.count++;
     round.inFlight += (inFlight - round.inFlight) / round.count;
     round.ms += (ms - round.ms) / round.count;
-    if (round.count < Math.min(ROUND_ANSWERS, 2 * round.inFlight)) return;
+    const farOff = round.ms > FAR_OFF * this.#goalMs;
+    if (round.count < Math.min(ROUND_ANSWERS, (farOff ? 1 : 2) * round.inFlight)) return;
     this.#judge(round, patienceMs, nowMs);
     this.#nextRound(nowMs);
   }
@@ -136,17 +138,20 @@ export class InFlightLimit {
   /** Corrects the usual latency, on which the goal rests and which cannot be seen while there is a queue. */
   #judge(round: Round, patienceMs: number, nowMs: number): void {
     const missed = this.#missed;
+    // At its floor the limit can cut no further, though probes may keep more than that in flight.
+    const floored = this.value(nowMs) <= MIN_LIMIT;
     if (round.ms <= this.#goalMs) {
       this.#missed = undefined;
       // The goal is met and callers are late all the same, so what was taken for usual had a queue in it.
       if (round.ms > LATE_SHARE * patienceMs) this.#rescale(LATE_CUT);
-    } else if (!missed || round.ms < NO_QUICKER * missed.ms || round.inFlight > Math.max(MIN_LIMIT, missed.inFlight)) {
+    } else if (!missed || round.ms < NO_QUICKER * missed.ms || (!floored && round.inFlight > missed.inFlight)) {
       this.#missed = round;
-    } else if (round.inFlight <= Math.max(MIN_LIMIT, FAR_FEWER * missed.inFlight)) {
+    } else if (floored || round.inFlight <= FAR_FEWER * missed.inFlight) {
       // Far fewer in flight are no quicker: the time is the handlers' own, and no limit can cut it.
       this.#rescale(Math.min(round.ms, missed.ms) / this.#usualMs);
-      // The cut that showed this is taken back.
-      this.#rate.add(missed.inFlight - round.inFlight, round.ms, nowMs);
+      // The cut that showed this is taken back. One that was far off has left too little to grow back from.
+      if (round.ms > FAR_OFF * this.#goalMs) for (const route of this.routes) this.uncover(route);
+      this.#rate.add(Math.max(0, missed.inFlight - round.inFlight), round.ms, nowMs);
     }
   }
 

@@ -4,7 +4,7 @@ import type { RouteLoad } from './route-load.js';
 import { RouteTable } from './route-table.js';
 import type { Ticket } from './ticket.js';
 
-/** The limit is lifted once nobody has waited for it for this long. */
+/** The limit is lifted once no queue has stood behind it for this long. */
 const LIFT_AFTER_MS = 5000;
 /** A handler that stops when its caller leaves never answers, and must not keep its place for ever. */
 const FORGET_AFTER_MS = 10_000;
@@ -47,8 +47,7 @@ export class Lane {
       this.#impose(flow, nowMs).cover(route, nowMs);
     }
     if (overdue && route.silenceMs(nowMs) >= route.lateMs) route.stalled = true;
-    // A more patient caller has come, and for it the silence is not yet a failure.
-    else if (route.stalled && route.silenceMs(nowMs) < route.lateMs) this.#limit?.uncover(route);
+    else if (route.stalled && !route.stillStalled(nowMs)) this.#free(route);
   }
 
   /** Whether a limit forbids starting a request of this route now. */
@@ -56,7 +55,8 @@ export class Lane {
     if (this.running >= this.ceiling) return true;
     const limit = this.#limit;
     if (!route.limited || !limit || (!route.stalled && limit.running < limit.value(nowMs))) return false;
-    limit.boundAtMs = nowMs;
+    // The limit follows the traffic, so even light traffic touches it now and then. That is no reason to keep it.
+    if (route.stalled || route.room.pressed(limit.goalMs, nowMs)) limit.boundAtMs = nowMs;
     return !route.wantsProbe(nowMs);
   }
 
@@ -115,9 +115,10 @@ export class Lane {
       route.stalled = false;
       route.resumedAtMs = nowMs;
       // A probe has overtaken the rest, so they were lost and there is no backlog to work off.
-      if (ms <= route.flow.goalMs && route.flow.pending < route.flow.crowd) this.#limit?.uncover(route);
+      if (ms <= route.flow.goalMs && route.flow.pending < route.flow.crowd) this.#free(route);
     }
     if (route.limited) this.#limit?.answered(ticket, ms, nowMs);
+    if (this.#limit?.routes.size === 0) this.#limit = undefined;
   }
 
   /** Frees the ticket's place, if it has one. */
@@ -152,6 +153,12 @@ export class Lane {
     if (!limit || nowMs - limit.boundAtMs < Math.max(LIFT_AFTER_MS, 4 * limit.goalMs)) return;
     for (const route of limit.routes) limit.uncover(route);
     this.#limit = undefined;
+  }
+
+  /** A limit left empty would take the route back at the next arrival. */
+  #free(route: RouteLoad): void {
+    this.#limit?.uncover(route);
+    if (this.#limit?.routes.size === 0) this.#limit = undefined;
   }
 
   #coverDelayed(nowMs: number): void {

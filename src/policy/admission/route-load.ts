@@ -10,6 +10,7 @@ const OVERTAKEN_LATENCIES = 4;
 const LATE_FACTOR = 1.5;
 const MIN_GIVEN_UP = 4;
 const MAX_GIVEN_UP = 32;
+const MAX_SEARCHED = 256;
 const GIVEN_UP_SHARE = 1 / 8;
 const MIN_PROBE_GAP_MS = 500;
 const MAX_PROBE_GAP_MS = 2000;
@@ -29,6 +30,10 @@ export class RouteLoad {
   readonly #pending = new Line<Ticket>();
   readonly #overtaken = new Line<Ticket>();
   #startedAtMs = 0;
+  #longestGivenUpMs = 0;
+
+  /** A `mixed` entry stands for many routes, so one's silence says nothing about the rest. */
+  constructor(private readonly mixed = false) {}
 
   /** Requests that may be queued behind the handler, or at work. */
   get running(): number {
@@ -69,25 +74,45 @@ export class RouteLoad {
     return true;
   }
 
-  /** The route used to answer in time, no longer does, and the callers that have waited longest have all given up. */
+  /** The route used to answer in time, no longer does, and the callers that have waited longest have given up. */
   overdue(nowMs: number): boolean {
-    const { flow } = this;
     const { oldest, size } = this.#pending;
-    if (!oldest || size < flow.crowd || nowMs - oldest.startedAtMs < this.lateMs) return false;
+    if (this.mixed || !oldest || size < this.flow.crowd || nowMs - oldest.startedAtMs < this.lateMs) return false;
 
     const needed = Math.min(MAX_GIVEN_UP, Math.max(MIN_GIVEN_UP, GIVEN_UP_SHARE * size));
-    let missing = needed;
+    const fairMs = this.#fairWaitMs(nowMs);
+    let weight = 0;
+    let majority = 0;
+    let longestMs = 0;
     let ticket: Ticket | undefined = oldest;
-    for (let seen = 0; ticket && missing > 0.01 && seen < 8 * MAX_GIVEN_UP; seen++, ticket = ticket.newer) {
+    for (let seen = 0; ticket && seen < MAX_SEARCHED; seen++, ticket = ticket.newer) {
       const { job, leftAtMs } = ticket;
+      const endMs = Math.min(leftAtMs, job.deadlineAtMs, nowMs);
+      const waitedMs = endMs - job.arrivedAtMs;
       if (job.uploading) continue;
-      // Stated deadlines are already weighed against each other in `lateMs`, so fewer of them will do.
-      if (job.deadlineAtMs <= nowMs) missing -= needed / MIN_GIVEN_UP;
-      else if (leftAtMs <= nowMs) missing--;
-      // While one caller is content to wait, the others' hang-ups may be their own doing.
-      else if (job.priority !== 'bulk' && nowMs - job.arrivedAtMs < MAX_PATIENCE_MS) return false;
+      if (endMs < nowMs && waitedMs >= fairMs) {
+        // Stated deadlines are already weighed against each other in `lateMs`, so fewer of them will do.
+        weight += job.deadlineAtMs <= nowMs ? needed : MIN_GIVEN_UP;
+        majority++;
+        longestMs = Math.max(longestMs, waitedMs);
+      } else if (endMs === nowMs && job.priority !== 'bulk') {
+        // While one caller is content to wait, the others' hang-ups may be their own doing.
+        if (weight < needed * MIN_GIVEN_UP && waitedMs < MAX_PATIENCE_MS) return false;
+        if (waitedMs > LATE_FACTOR * longestMs) majority--;
+      }
     }
-    return missing <= 0.01;
+    this.#longestGivenUpMs = longestMs;
+    return weight >= needed * MIN_GIVEN_UP && majority > 0;
+  }
+
+  /** False once a more patient caller has come, for whom the silence is not yet a failure. */
+  stillStalled(nowMs: number): boolean {
+    return this.silenceMs(nowMs) >= this.lateMs && this.#longestGivenUpMs >= this.#fairWaitMs(nowMs);
+  }
+
+  /** A caller who gave up sooner than this was less patient than the others, and speaks only for itself. */
+  #fairWaitMs(nowMs: number): number {
+    return this.silenceMs(nowMs) < MAX_PATIENCE_MS ? this.flow.patienceMs / 2 : 0;
   }
 
   /** Requests that will never be answered hold their places, so only a new one can show that the route is back. */

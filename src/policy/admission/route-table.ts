@@ -9,7 +9,7 @@ const IDLE_MS = 60_000;
 export class RouteTable {
   readonly #routes = new Map<string, RouteLoad>();
   readonly #sightings = new Map<string, number>();
-  readonly #rare = new RouteLoad();
+  readonly #rare = new RouteLoad(true);
   #prunedAtMs = -Infinity;
 
   all(): RouteLoad[] {

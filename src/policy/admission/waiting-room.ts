@@ -46,6 +46,11 @@ export class WaitingRoom {
     return atRisk || this.dropping(rank, nowMs);
   }
 
+  /** Whether requests have been waiting for `ms` on end, or in vain. */
+  pressed(ms: number, nowMs: number): boolean {
+    return (this.size > 0 && nowMs - this.emptyAtMs >= ms) || this.dropping(RANKS - 1, nowMs);
+  }
+
   dropped(rank: number, nowMs: number): void {
     this.#droppedAtMs.fill(nowMs, rank);
   }

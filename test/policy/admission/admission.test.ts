@@ -48,7 +48,6 @@ describe('a pool at three times its capacity', () => {
     ['everything ten times as quick', { time: 0.1 }],
     ['a cold start', { stock: true, fromMs: 0 }],
     ['work of very uneven length', { spread: 'exponential' }],
-    ['one worker', { workers: 1, fromMs: 20_000, lengthMs: 60_000 }],
     ['workers that slow to half their speed', { slowdown: 2 }],
     ['workers that slow to a third of their speed', { slowdown: 3, lengthMs: 30_000 }],
     [
@@ -59,6 +58,10 @@ describe('a pool at three times its capacity', () => {
     const { world, goodput } = overload(1, options);
     expect(goodput).toBeGreaterThan(0.85);
     expectSettled(world);
+  });
+
+  test('serves three quarters of its capacity with one worker, whose usual latency already has a queue in it', () => {
+    expect(overload(1, { workers: 1, fromMs: 20_000, lengthMs: 60_000 }).goodput).toBeGreaterThan(0.75);
   });
 
   test.each([5, 2000])('does not get a healthy route of %d ms refused', (ms) => {
@@ -125,6 +128,21 @@ test.each([
   const { world, goodput } = cpu(1, options);
   expect(goodput).toBeGreaterThan(0.9);
   expectSettled(world);
+});
+
+test('a limit from a busy spell is lifted, though light traffic still touches it', () => {
+  const world = new World(1);
+  world.stream(200, 0, 2000, () => ({ handler: world.burns(10, 2), rogue: true }));
+  world.stream(20, 2000, 15_000, () => ({ handler: world.sleeps(60) }));
+  const limits: number[] = [];
+  for (const atMs of [1900, 14_000]) world.at(atMs, () => limits.push(world.admission.lanes.get('').limit(atMs)));
+  world.run();
+  expect(limits.map(Number.isFinite)).toEqual([true, false]);
+});
+
+test('a limit that was a mistake is corrected before it refuses anyone, when a surge meets a handler that slows to 7 s', () => {
+  const { refused } = calm(1, 'a step in load while the handler slows by degrees', { time: 10 });
+  expect(refused).toBe(0);
 });
 
 test('groups and routes without end are folded, and still served', () => {

@@ -68,6 +68,24 @@ export const CALM = {
     stream(200, () => ({ handler: (answer) => answer(false), rogue: true }), 2000);
     stream(50, () => ({ ms: 400, rogue: true, claimedMs: 5, timeoutMs: 5 + 50 * world.random() }), 2000);
   },
+  'a caller that sends slow queries with short deadlines to a quiet route': ({ burst }) => {
+    for (let atMs = 0; atMs < 300; atMs += 10) burst(1, { ms: 10, rogue: true, timeoutMs: 60 }, atMs);
+    const slow = { handler: () => {}, rogue: true, stock: false, claimedMs: 60, timeoutMs: 5000 };
+    burst(12, slow, 1000);
+    burst(1, slow, 2300);
+    burst(20, { ms: 10, timeoutMs: 500 }, 2310);
+  },
+  'a rare route that is abandoned, beside other rare ones': ({ burst }) => {
+    burst(5, { ms: 5 });
+    burst(10, { handler: () => {}, route: 'GET /export', rogue: true, stock: true }, 500);
+    burst(30, { ms: 2000, route: 'GET /report', stock: true, timeoutMs: 30_000 }, 2000);
+  },
+  'long polls of which a few are abandoned': ({ burst }) => {
+    for (let atMs = 0; atMs < 300; atMs += 10) burst(1, { ms: 2, stock: true }, atMs);
+    burst(5, { handler: () => {}, rogue: true, stock: true, timeoutMs: 2000 }, 1000);
+    burst(25, { ms: 25_000, spread: 'narrow', stock: true, timeoutMs: 60_000 }, 1001);
+    burst(10, { ms: 2, stock: true }, 12_000);
+  },
   'a shard that hangs, with 60% of the requests': hangingShard(0.6),
   'a shard that hangs, with 95% of the requests': hangingShard(0.95),
   'cache hits beside misses that hang': ({ stream, world }) =>
