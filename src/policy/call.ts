@@ -50,6 +50,7 @@ export class Call {
   /** Every attempt so far was throttled or refused, so no handler has failed on this call. */
   onlyRefused = true;
   #parkedMs = 0;
+  #sentAtMs = 0;
   #flight: { target: Target; sentAtMs: number } | undefined;
   #loan: Budget | undefined;
   #departed: { from: Parking; as: Departure } | undefined;
@@ -109,7 +110,8 @@ export class Call {
   begin(target: Target): void {
     if (this.#flight) this.#flight.target.destination.inFlight--;
     else this.attempts++;
-    this.#flight = { target, sentAtMs: this.runtime.now() };
+    this.#sentAtMs = this.runtime.now();
+    this.#flight = { target, sentAtMs: this.#sentAtMs };
     target.destination.inFlight++;
     target.destination.sent(target, this.#flight.sentAtMs);
   }
@@ -191,7 +193,9 @@ export class Call {
     const route = destination.troubled(target);
     if (route?.down) return route;
     if (destination.budget?.canLend(this.runtime.now(), destination.inFlight) !== false) return 'token';
-    return destination.whole.down ? destination.whole : 'budget';
+    // A call that failed in the outage but was still backing off at its end joins the ramp with those that had parked.
+    const { whole } = destination;
+    return whole.down || this.#sentAtMs < whole.recoveredAtMs ? whole : 'budget';
   }
 
   #passBudget(target: Target, resume: Resume): void {

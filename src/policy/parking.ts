@@ -14,6 +14,8 @@ export interface Parked {
 }
 
 const FAULTS_TO_TRIP = 5;
+/** A route that merely fails most requests has shorter runs all the time. */
+const FAULTS_OF_AN_OUTAGE = 32;
 /** Faults further apart than this are not one outage. */
 const RUN_TIMEOUT_MS = 30_000;
 const FIRST_PROBE_GAP_MS = 400;
@@ -33,6 +35,8 @@ const RELEASE_CATCH_UP_MS = 20;
  * time. Good replies then pay for their release, so a route that recovers only in part is never flooded.
  */
 export class Parking {
+  /** When the route last came back from an outage. */
+  recoveredAtMs = -Infinity;
   readonly #parked = new DeadlineQueue<Parked>();
   readonly #alarm: Alarm;
   #faults = 0;
@@ -88,6 +92,7 @@ export class Parking {
 
   /** The route answered. `credits` is how many parked calls this reply pays for. */
   good(nowMs: number, credits: number): void {
+    if (this.#faults >= FAULTS_OF_AN_OUTAGE) this.recoveredAtMs = nowMs;
     this.#faults = 0;
     if (this.#parked.size === 0) return;
     this.#credits += credits;

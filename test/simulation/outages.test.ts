@@ -33,6 +33,14 @@ test.each([
   expect(outage(3, settings).rescued).toBeGreaterThanOrEqual(least);
 });
 
+test('a burst that fails whole is rescued whole, though the route is back before most of it has parked', () => {
+  const world = new World(1, ({ atMs }) => ({ class: atMs < 30 ? 'overloaded' : 'success', workMs: 5 }));
+  const start = world.client();
+  for (let made = 0; made < 1000; made++) start();
+  start({ atMs: 40 });
+  expect(share(world.run().calls, succeeded)).toBe(1);
+});
+
 test('a fleet of small clients settles to one attempt a call', () => {
   expect(outage(1, { clients: 50 }).load).toBeLessThan(1.3);
   expect(outage(1, { clients: 50, downMs: 100_000 }).load).toBeLessThan(1.1);
