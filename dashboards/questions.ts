@@ -2,8 +2,8 @@
 import { ATTEMPT_CLASSES, STOP_REASONS, type StopReason } from '../src/policy/vocabulary.js';
 import { ATTRIBUTE, METRIC, waitSpanName } from '../src/telemetry/names.js';
 import type { Search } from './jaeger-search.js';
-import { breakdown, p95, rate, select, share } from './promql.js';
 import { PACING_QUESTION } from './pacing-question.js';
+import { breakdown, p95, rate, select, share } from './promql.js';
 import { STORE_QUESTION } from './store-question.js';
 
 export interface Chart {

@@ -11,7 +11,9 @@ export function startComposed(name, addresses, port = 0) {
   const [, ...args] = services[name].command.map((arg) => (arg.startsWith('build/') ? join(ROOT, arg) : arg));
   const listen = port ? { HOST: '127.0.0.1', PORT: String(port) } : {};
   const env = { ...services[name].environment, ...listen, ...addresses };
-  const stray = Object.values(env).find((value) => /^(0\.0\.0\.0|(http|redis):\/\/(?!127\.0\.0\.1:))/.test(String(value)));
+  const stray = Object.values(env).find((value) =>
+    /^(0\.0\.0\.0|(http|redis):\/\/(?!127\.0\.0\.1:))/.test(String(value)),
+  );
   if (stray) throw new Error(`${name} has an address that the test does not replace: ${stray}`);
   return start(process.execPath, args, { port, env });
 }
