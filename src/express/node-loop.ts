@@ -24,7 +24,7 @@ export const nodeLoop: Runtime & EventLoop = {
   accepts: () => accepts,
   nextTurn: (callback) => void setImmediate(callback),
   at(atMs, wake) {
-    const timer = setTimeout(wake, Math.ceil(atMs - performance.now()) + 1).unref();
+    const timer = setTimeout(wake, Math.max(0, Math.ceil(atMs - performance.now())) + 1).unref();
     return () => clearTimeout(timer);
   },
 };
