@@ -49,10 +49,7 @@ function outage(create: () => Promise<Got>, options: ExtendOptions): Variant {
           },
         ];
         const watched = client.extend({ hooks: { afterResponse } });
-        const calls = many(count, (index) => watched(`${origin}/fail-once/${process.pid}-${index}`));
-        const lost = (await Promise.allSettled(calls)).filter(({ status }) => status === 'rejected').length;
-        // Calls still in their backoff when the route recovers were never parked, and may find the budget spent.
-        if (lost > count / 4) throw new Error(`${lost} of ${count} calls failed.`);
+        await Promise.all(many(count, (index) => watched(`${origin}/fail-once/${process.pid}-${index}`)));
       };
     },
   };
@@ -128,8 +125,7 @@ export const GROWTH_ROWS: readonly SizedRow[] = [
   },
   {
     id: 'parked',
-    title:
-      'Calls made all at once that each fail once. got sleeps and retries; stormbrake parks them behind a probe. Up to a quarter may go unretried',
+    title: 'Calls made all at once that each fail once. got sleeps and retries; stormbrake parks them behind a probe',
     sizes: [1000, 10_000],
     variants: {
       'bare got': outage(bareGot, {}),
