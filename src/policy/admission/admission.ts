@@ -183,7 +183,7 @@ export class Admission {
   }
 
   #sweep(): void {
-    for (const lane of this.lanes.values()) lane.forgetAbandoned(this.host.now());
+    for (const lane of this.lanes.values()) lane.review(this.host.now());
     for (const route of this.#queued) {
       for (const ticket of route.room.due(this.host.now())) {
         if (ticket.state === 'waiting') this.#giveUp(ticket, this.host.now());

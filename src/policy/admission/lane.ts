@@ -100,12 +100,15 @@ export class Lane {
     ticket.numberInLane = ++this.#flow.started;
     route.start(ticket, nowMs);
     this.running++;
-    if (route.limited && !route.stalled) ticket.inFlight = this.#limit?.running ?? 0;
+    if (!route.limited || route.stalled || !this.#limit) return;
+    ticket.inFlight = this.#limit.running;
+    ticket.probe = ticket.inFlight > this.#limit.value(nowMs);
   }
 
   answered(ticket: Ticket, ok: boolean, nowMs: number): void {
     const { route } = ticket;
     const ms = Math.max(0.01, nowMs - ticket.startedAtMs);
+    const overtook = ticket.older !== undefined && route.silenceMs(nowMs) > ms + route.flow.goalMs;
     this.release(ticket);
     const queue = this.#limit || this.#flow.strain ? 'suspected' : 'none';
     this.#flow.answered(ticket.numberInLane, ms, ok, this.#limit ? 'known' : queue, nowMs);
@@ -117,6 +120,8 @@ export class Lane {
       // A probe has overtaken the rest, so they were lost and there is no backlog to work off.
       if (ms <= route.flow.goalMs && route.flow.pending < route.flow.crowd) this.#free(route);
     }
+    // No queue lets a latecomer through promptly. The others wait for something else, such as a call to this service.
+    if (ticket.probe && overtook && ms <= route.flow.goalMs) this.#acquit(route);
     if (route.limited) this.#limit?.answered(ticket, ms, nowMs);
     if (this.#limit?.routes.size === 0) this.#limit = undefined;
   }
@@ -139,7 +144,13 @@ export class Lane {
     this.#abandoned.add(ticket);
   }
 
-  forgetAbandoned(nowMs: number): void {
+  /** Called while requests wait, since no arrival or answer may come. */
+  review(nowMs: number): void {
+    this.#forgetAbandoned(nowMs);
+    for (const route of this.#limit?.routes ?? []) if (route.knotted(nowMs)) this.#acquit(route);
+  }
+
+  #forgetAbandoned(nowMs: number): void {
     if (this.#abandoned.size === 0) return;
     for (const ticket of this.#abandoned) {
       if (nowMs - ticket.leftAtMs < FORGET_AFTER_MS) return;
@@ -148,7 +159,7 @@ export class Lane {
   }
 
   #age(nowMs: number): void {
-    this.forgetAbandoned(nowMs);
+    this.#forgetAbandoned(nowMs);
     const limit = this.#limit;
     if (!limit || nowMs - limit.boundAtMs < Math.max(LIFT_AFTER_MS, 4 * limit.goalMs)) return;
     for (const route of limit.routes) limit.uncover(route);
@@ -159,6 +170,12 @@ export class Lane {
   #free(route: RouteLoad): void {
     this.#limit?.uncover(route);
     if (this.#limit?.routes.size === 0) this.#limit = undefined;
+  }
+
+  /** The limit was a mistake, so the evidence for it goes too. */
+  #acquit(route: RouteLoad): void {
+    route.flow.strain = this.#flow.strain = undefined;
+    this.#free(route);
   }
 
   #coverDelayed(nowMs: number): void {

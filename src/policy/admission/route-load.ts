@@ -15,6 +15,8 @@ const GIVEN_UP_SHARE = 1 / 8;
 const MIN_PROBE_GAP_MS = 500;
 const MAX_PROBE_GAP_MS = 2000;
 const PROBE_GAP_SHARE = 1 / 8;
+const KNOT_GOALS = 2;
+const MIN_STUCK = 3;
 
 /** What one route has in hand. Routes are judged apart, so that a saturated one does not get the others limited. */
 export class RouteLoad {
@@ -103,6 +105,25 @@ export class RouteLoad {
     }
     this.#longestGivenUpMs = longestMs;
     return weight >= needed * MIN_GIVEN_UP && majority > 0;
+  }
+
+  /**
+   * What runs may be waiting for what is held, as when a service calls itself. Their callers are content, and yet
+   * nothing is answered, or half the places are kept by requests that later ones have long since passed.
+   */
+  knotted(nowMs: number): boolean {
+    if (this.stalled || this.room.size === 0) return false;
+    const longMs = KNOT_GOALS * this.flow.goalMs;
+    const content = ({ leftAtMs, job }: Ticket): boolean => leftAtMs === Infinity && nowMs < job.deadlineAtMs;
+    const { oldest } = this.#pending;
+    if (oldest && content(oldest) && this.silenceMs(nowMs) >= longMs) return true;
+
+    let stuck = 0;
+    let ticket = this.#overtaken.oldest;
+    for (; ticket && stuck < MAX_SEARCHED && nowMs - ticket.startedAtMs >= longMs; ticket = ticket.newer) {
+      if (content(ticket)) stuck++;
+    }
+    return stuck >= Math.max(MIN_STUCK, Math.min(MAX_SEARCHED, this.running / 2));
   }
 
   /** False once a more patient caller has come, for whom the silence is not yet a failure. */

@@ -31,6 +31,8 @@ export class Ticket implements Linked<Ticket> {
   numberInLane = 0;
   /** Requests under the limit when it started, itself included; 0 if the limit did not govern it. */
   inFlight = 0;
+  /** It started beyond a full limit, because the route had gone silent. */
+  probe = false;
   /** When the caller hung up. */
   leftAtMs = Infinity;
   line: Line<Ticket> | undefined;
