@@ -107,8 +107,8 @@ export class Wire {
     // a second one does no harm: got heeds only the first.
     if (!unanswered || this.rules.streaming) return;
     if (request instanceof ClientRequest) request.socket?.destroy();
-    const reset = Object.assign(new Error('The connection was closed without a response'), { code: 'ECONNRESET' });
-    request.on('error', () => {}).emit('error', reset);
+    const closed = Object.assign(new Error('The connection was closed without a response'), { code: 'ECONNABORTED' });
+    request.on('error', () => {}).emit('error', closed);
   }
 
   #onConnected(fresh: boolean): void {
