@@ -11,6 +11,7 @@ import { methodLabel } from './http-method.js';
 import { gauge, histogram, perMeter, type Series, tally } from './instruments.js';
 import { LabelCap } from './label-cap.js';
 import { CONVENTION, METRIC, type MetricDefinition, OTHER } from './names.js';
+import { WeakRoster } from './weak-roster.js';
 
 const MAX_DESTINATIONS = 100;
 const MAX_ERROR_TYPES = 100;
@@ -25,15 +26,11 @@ export interface DestinationSource {
   all(): Iterable<Destination>;
 }
 
-// Held weakly, so that a client that the application drops is collected.
-const sources = new Set<WeakRef<DestinationSource>>();
-const collected = new FinalizationRegistry<WeakRef<DestinationSource>>((source) => sources.delete(source));
+const sources = new WeakRoster<DestinationSource>();
 
 /** Has the gauges read this client's destinations for as long as it lives. */
 export function observeDestinations(source: DestinationSource): void {
-  const reference = new WeakRef(source);
-  sources.add(reference);
-  collected.register(source, reference);
+  sources.add(source);
 }
 
 export interface RequestSample {
@@ -140,8 +137,8 @@ class ClientMetrics {
   ): void {
     gauge(this.meter, definition, (result) => {
       const values = new Map<string, number>();
-      for (const source of sources) {
-        for (const destination of source.deref()?.all() ?? []) {
+      for (const source of sources.live()) {
+        for (const destination of source.all()) {
           const value = read(destination);
           if (value === undefined) continue;
           const label = this.#destinations.fold(destination.name);

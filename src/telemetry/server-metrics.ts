@@ -3,6 +3,7 @@ import { type Admission, REFUSAL_REASONS, type RefusalReason } from '../policy/v
 import { counter, gauge, histogram, perMeter, type Series, tally } from './instruments.js';
 import { LabelCap } from './label-cap.js';
 import { METRIC, OTHER } from './names.js';
+import { WeakRoster } from './weak-roster.js';
 
 /** The `caller` of a request that gave no name, and the `reason` of an admitted one. */
 const UNNAMED = 'unknown';
@@ -27,15 +28,12 @@ export interface GuardReadings {
   limits(): Iterable<readonly [group: string, limit: number]>;
 }
 
-// Held weakly, so that an app which is built and dropped again (in a test, on a reload) is not kept for ever.
-const guards = new Set<WeakRef<GuardReadings>>();
-const collected = new FinalizationRegistry<WeakRef<GuardReadings>>((reference) => guards.delete(reference));
-
-const liveGuards = (): GuardReadings[] => [...guards].flatMap((reference) => reference.deref() ?? []);
+const guards = new WeakRoster<GuardReadings>();
 
 /** The ratio has no labels, so a process with several guards shows the one that sees the most retries. */
 function observeWorst(result: ObservableResult, read: (guard: GuardReadings) => number): void {
-  const worst = liveGuards()
+  const worst = guards
+    .live()
     .sort((one, other) => one.retryRatio() - other.retryRatio())
     .at(-1);
   if (worst) result.observe(read(worst));
@@ -61,7 +59,7 @@ class ServerMetrics {
     gauge(meter, METRIC.retryThreshold, (result) => observeWorst(result, (guard) => guard.retryThreshold));
     const groups = new LabelCap(MAX_CALLERS);
     gauge(meter, METRIC.admissionLimit, (result) => {
-      for (const guard of liveGuards()) {
+      for (const guard of guards.live()) {
         for (const [group, limit] of guard.limits()) result.observe(limit, { group: groups.fold(group) });
       }
     });
@@ -90,8 +88,6 @@ class ServerMetrics {
 export const serverMetrics = perMeter((meter) => new ServerMetrics(meter));
 
 export function reportGuard(guard: GuardReadings): void {
-  const reference = new WeakRef(guard);
-  guards.add(reference);
-  collected.register(guard, reference);
+  guards.add(guard);
   serverMetrics();
 }
