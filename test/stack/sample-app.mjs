@@ -17,8 +17,8 @@ async function serve(...handlers) {
   return `http://127.0.0.1:${server.address().port}/?key=SECRET`;
 }
 
-function call(url, perSecond, options = {}, method = 'get') {
-  const client = createClient({ caller: KIND, ...options });
+function call(url, perSecond, { priority, ...options } = {}, method = 'get') {
+  const client = createClient({ caller: KIND, ...options }).extend({ context: { priority } });
   setInterval(() => client[method](url).catch(() => {}), 1000 / perSecond);
 }
 
@@ -52,7 +52,7 @@ const kinds = {
   flaky: async () => call(await serve(failEvery(15)), 5),
   async troubled() {
     call(await serve(rateLimit({ limit: 2, windowMs: 2000 }), ok), 2, { deadlineMs: 5000 });
-    call(await serve(throttleBeyond(2, 300)), 8, { deadlineMs: 5000 });
+    call(await serve(throttleBeyond(2, 300)), 8, { deadlineMs: 5000, priority: 'bulk' });
     call(await serve(rateLimit({ limit: 100, windowMs: 1000 }), ok), 1);
     call(await serve(rateLimit({ limit: 1, windowMs: 5000, mode: 'shadow' }), ok), 1);
     call(await serve(failEvery(1)), 1, { mode: 'shadow' });
