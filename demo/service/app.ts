@@ -33,9 +33,11 @@ function clientOf(braked: boolean, role: Role): Got {
 }
 
 function relay(client: Got, downstream: string | undefined): RequestHandler {
-  return async (req, res) => {
+  return (req, res, next) => {
     const url = new URL(`${ITEMS_PATH}/${encodeURIComponent(String(req.params.id))}`, downstream);
-    res.json(await client.get(url).json());
+    // Express 4 does not catch a handler's rejection.
+    const item = client.get(url).json();
+    item.then((body) => res.json(body), next);
   };
 }
 
