@@ -68,7 +68,7 @@ function callers(create: () => Promise<RequestHandler>): Variant {
           await new Promise((resolve, reject) =>
             limiter(
               req as unknown as Request,
-              Object.setPrototypeOf(new ServerResponse(req), app.response),
+              Object.assign(Object.setPrototypeOf(new ServerResponse(req), app.response), { locals: {} }),
               (error?: unknown) => (error ? reject(error) : resolve(0)),
             ),
           );
