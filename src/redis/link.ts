@@ -48,6 +48,7 @@ export class Link {
   #down = false;
   #pausedUntilMs = 0;
   #answers = 0;
+  #answeredAtMs = -Infinity;
   #overdue = 0;
   #warnedAtMs = -Infinity;
 
@@ -122,6 +123,7 @@ export class Link {
       (replies) => {
         if (!inTime()) return;
         this.#answers++;
+        this.#answeredAtMs = performance.now();
         this.#down = false;
         for (const [index, operation] of batch.entries()) operation.resolve(replies?.[index] as Reply);
       },
@@ -138,7 +140,9 @@ export class Link {
   #fail(batch: Operation[], answersBefore: number, error: StoreUnavailable): void {
     const nowMs = performance.now();
     // If anything else was answered meanwhile, only one shard is in trouble, and the others are worth asking.
-    if (this.#answers === answersBefore) {
+    // Nothing else may have been asked, if every caller was waiting for that shard, so an answer just before counts too.
+    const oneShard = this.#sharded && nowMs - this.#answeredAtMs < 2 * this.timeoutMs;
+    if (this.#answers === answersBefore && !oneShard) {
       this.#down = true;
       this.#pausedUntilMs = nowMs + PAUSE_MS;
     }
