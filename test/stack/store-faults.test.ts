@@ -40,7 +40,11 @@ async function startPrometheus() {
     scrape_configs: [{ job_name: 'shop', static_configs: [{ targets }] }],
   };
   writeFileSync(config, JSON.stringify(settings));
-  await start(program('prometheus'), [`--config.file=${config}`, `--web.listen-address=127.0.0.1:${port}`], { port });
+  await start(
+    program('prometheus'),
+    [`--config.file=${config}`, `--storage.tsdb.path=${scratchFolder()}`, `--web.listen-address=127.0.0.1:${port}`],
+    { port },
+  );
   return `http://127.0.0.1:${port}`;
 }
 
