@@ -33,3 +33,9 @@ export async function ask(path: string, init?: RequestInit): Promise<Response> {
   if (!response.ok) throw new Error(await response.text());
   return response;
 }
+
+/** Undefined when no whole answer came: the demo can stop between any two requests, or during one. */
+export const read = <Answer>(path: string): Promise<Answer | undefined> =>
+  ask(path)
+    .then((response): Promise<Answer> => response.json())
+    .catch(() => undefined);

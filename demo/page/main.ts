@@ -1,7 +1,7 @@
 import type { State } from '../live/view.js';
 import { VARIANTS } from '../topology.js';
 import { Chart } from './chart.js';
-import { ask, find, redraw } from './dom.js';
+import { ask, find, read, redraw } from './dom.js';
 import { PANELS } from './panels.js';
 import { Requests } from './requests.js';
 import { score } from './score.js';
@@ -72,10 +72,7 @@ for (const variant of VARIANTS) {
 }
 
 async function poll(): Promise<void> {
-  const state = await ask('/state').then(
-    (response): Promise<State> => response.json(),
-    () => undefined,
-  );
+  const state = await read<State>('/state');
   if (state) await show(state);
   else setStatus('gone', 'has stopped with the demo. Run npm start for a new page.');
 }

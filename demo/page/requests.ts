@@ -1,7 +1,7 @@
 import type { Choice, EpisodeView, Waterfalls } from '../live/view.js';
 import { TITLE, VARIANTS } from '../topology.js';
 import { duration } from '../words.js';
-import { ask, element, find, redraw } from './dom.js';
+import { element, find, read, redraw } from './dom.js';
 import { lengthMs, waterfall } from './waterfall.js';
 
 /** The row of user requests, and the waterfalls of the chosen one. */
@@ -28,10 +28,9 @@ export class Requests {
       strip.querySelector<HTMLElement>('[aria-pressed=true]')?.focus({ preventScroll: true });
     }
 
-    const rows: Waterfalls =
-      index === undefined ? { stock: [], stormbrake: [] } : await (await ask(`/waterfalls/${index}`)).json();
+    const rows = index === undefined ? { stock: [], stormbrake: [] } : await read<Waterfalls>(`/waterfalls/${index}`);
     // A later click may have been answered first.
-    if (index !== this.#chosen(this.#episode)) return;
+    if (!rows || index !== this.#chosen(this.#episode)) return;
     const axisMs = Math.max(lengthMs(rows.stock), lengthMs(rows.stormbrake));
     for (const variant of VARIANTS) {
       redraw(find(`#waterfalls .${variant} .body`), [rows[variant], axisMs], () => waterfall(rows[variant], axisMs));

@@ -186,6 +186,19 @@ test(
 );
 
 test(
+  'a poll that is cut between its two requests raises no error, and the next is made',
+  async () => {
+    let cut = 0;
+    await page.route('**/waterfalls/*', (route) => route.abort().then(() => cut++));
+    await eventually(() => expect(cut).toBeGreaterThan(1));
+    await page.unrouteAll({ behavior: 'wait' });
+    await page.waitForResponse('**/waterfalls/*');
+    expect(problems.splice(0).filter((problem) => !problem.includes('net::ERR_'))).toEqual([]);
+  },
+  TIMEOUT_MS,
+);
+
+test(
   'Ctrl-C leaves nothing running, and the page says so',
   async () => {
     const before = await processes();
