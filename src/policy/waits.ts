@@ -45,6 +45,25 @@ export class Waits {
     return done;
   }
 
+  /**
+   * For the time that a store takes to say whether there is a wait at all. It is not recorded, and only closing the call
+   * ends it. Returns what to call when the store has answered, which gives the reason to stop that came meanwhile.
+   */
+  ask(cancel: () => void): () => StopReason | undefined {
+    let putOff: StopReason | undefined;
+    const done = (): StopReason | undefined => {
+      this.#interrupt = undefined;
+      return putOff;
+    };
+    this.#interrupt = (reason) => {
+      putOff = reason;
+      if (reason) return;
+      cancel();
+      done();
+    };
+    return done;
+  }
+
   /** Ends the current wait, if there is one. With a reason, the call is resumed so that it can stop. */
   interrupt(reason?: StopReason): void {
     this.#interrupt?.(reason);

@@ -215,6 +215,18 @@ describe('rate', () => {
     expect(peak(sentAtMs(), 200)).toBeLessThanOrEqual(5);
   });
 
+  test.each([
+    ['queue-full', { maxQueued: 0 }],
+    ['shutdown', { shutdown: AbortSignal.abort() }],
+  ])('asking a store is no wait: only the calls that it has no token for fail with %s', async (reason, options) => {
+    const { url } = await script(200);
+    // A shared rate allows a burst of a twentieth.
+    const client = createClient({ rate: { limit: 60, windowMs: 86_400_000 }, store: memoryStore(), ...options });
+    const ended = await Promise.allSettled(times(5, () => client.get(url)));
+    expect(ended.map((end: any) => end.reason?.reason ?? 'sent')).toEqual(['sent', 'sent', 'sent', reason, reason]);
+    expect(await telemetry.sum('stormbrake.client.pacing.queued')).toBe(0);
+  });
+
   test('a call that cannot have a token in time fails at once', async () => {
     const { url, requests } = await script(200);
     const client = createClient({ rate: { limit: 1, windowMs: 3_600_000 } });

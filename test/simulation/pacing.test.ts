@@ -240,13 +240,15 @@ test('under any limit and any mix, stated limits hold, no hint is cut short, and
       },
     ),
     maxQueued: fc.constantFrom(0, 5, 10_000),
+    storeMs: fc.constantFrom(undefined, 1, 300),
   });
-  const property = fc.property(scenario, ({ seed, faults, maxConcurrent, rate, maxQueued, ...limit }) => {
+  const property = fc.property(scenario, ({ seed, faults, maxConcurrent, rate, maxQueued, storeMs, ...limit }) => {
     const limited = provider(limit);
     const world = new World(seed, (request) => (random() < faults ? { class: 'overloaded' } : limited(request)));
     const { random } = world.clock;
     const pick = (...choices) => choices[Math.floor(random() * choices.length)];
-    const start = world.client({ maxConcurrent, rate, maxQueued });
+    const takeToken = (answer) => world.clock.after(storeMs * random(), () => answer(pick(0, 0, 50)));
+    const start = world.client({ maxConcurrent, rate, maxQueued }, { rate: rate && storeMs && (() => takeToken) });
     for (let made = 0; made < 150; made++) {
       start({
         atMs: pick(0, 3000, random() * 20_000),

@@ -24,10 +24,10 @@ export class World {
     this.clock = new VirtualClock(seed);
   }
 
-  /** Returns a function that starts a call, now or at `atMs`. */
-  client(options = {}) {
+  /** Returns a function that starts a call, now or at `atMs`. `shared` is what a store would give. */
+  client(options = {}, shared = {}) {
     const settings = destinationSettings(options);
-    const destination = new Destination('server', settings, this.clock);
+    const destination = new Destination('server', settings, this.clock, shared);
     this.destinations.push(destination);
     return ({ atMs = this.clock.now(), route = 'GET /', partition = '', ...own } = {}) => {
       const record = { atMs, route, partition, priority: 'interactive', requests: [], ...own };

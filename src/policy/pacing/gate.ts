@@ -1,6 +1,7 @@
 import { Alarm, type Runtime } from '../runtime.js';
 import { type PacingCause, PRIORITIES } from '../vocabulary.js';
 import type { Answer } from './answer.js';
+import { Backlog } from './backlog.js';
 import { Demand } from './demand.js';
 import { type Line, Lines, type Waiter } from './lines.js';
 import type { Kind, Pacer, Ticket } from './pacer.js';
@@ -16,9 +17,10 @@ export interface GateRules extends Limits {
 
 export interface Applicant extends Waiter {
   /** After this, a limit that we only learned no longer holds a first attempt. */
-  readonly patientUntilMs: number;
-  /** With no pass, the call cannot have its turn in time. */
-  leave(pass: Pass | undefined): void;
+  patientUntilMs: number;
+  /** After 'asking': the store had no token for the call, or something else now holds it. */
+  hold(cause: PacingCause): void;
+  leave(exit: Exit): void;
 }
 
 /** One request's leave to go. */
@@ -50,7 +52,9 @@ export class Pass {
   };
 }
 
-export type Entry = Pass | 'deadline' | 'queue-full' | PacingCause;
+export type Exit = Pass | 'deadline' | 'queue-full';
+/** 'asking' is for a call that lacks only a store's word on a shared rate, which is no wait yet. */
+export type Entry = Exit | 'asking' | PacingCause;
 
 const IDLE_MS = 60_000;
 const LATE_MS = 15;
@@ -59,12 +63,11 @@ const LATE_MS = 15;
 export class Gate {
   readonly lines: Lines<Applicant>;
   readonly #demand = new Demand();
+  readonly #backlog: Backlog<Applicant>;
   readonly #stated: StatedLimits;
   readonly #drain: SharedDrain | undefined;
   readonly #alarm: Alarm;
   #wakeAtMs = Infinity;
-  #bulkQueued = 0;
-  #othersQueued = 0;
   #usedAtMs: number;
 
   constructor(
@@ -73,6 +76,7 @@ export class Gate {
     takeToken?: TakeToken,
   ) {
     this.lines = new Lines(runtime, this.#demand);
+    this.#backlog = new Backlog(rules.maxQueued);
     this.#stated = new StatedLimits(rules, this.#demand);
     this.#drain = takeToken && new SharedDrain(runtime, takeToken, () => this.#advance());
     this.#alarm = new Alarm(runtime, () => this.#woken(runtime.now()));
@@ -80,7 +84,7 @@ export class Gate {
   }
 
   get queued(): number {
-    return this.#bulkQueued + this.#othersQueued;
+    return this.#backlog.size;
   }
 
   get busy(): boolean {
@@ -93,7 +97,7 @@ export class Gate {
     return this.lines.forget(nowMs) && idle;
   }
 
-  /** A cause means that the call now waits, and `leave` will be called, but never from within this method. */
+  /** Unless the answer is an exit, `leave` will be called, but never from within this method. */
   enter(applicant: Applicant): Entry {
     const nowMs = this.runtime.now();
     const { kind } = applicant;
@@ -102,8 +106,9 @@ export class Gate {
     if (kind === 'first') this.#demand.note(nowMs);
 
     const line = this.lines.of(applicant.route);
-    const full = (bulk ? this.#bulkQueued : this.#othersQueued) >= this.rules.maxQueued;
-    const pacedAtMs = full && line.pacer.mayForce(kind, nowMs) ? nowMs : this.#pacedAtMs(line, applicant, nowMs, true);
+    const full = this.#backlog.isFullFor(applicant);
+    if (full) applicant.patientUntilMs = nowMs;
+    const pacedAtMs = this.#pacedAtMs(line, applicant, nowMs, true);
     const hasPlace = this.#stated.hasPlace(bulk, nowMs);
     const hasToken = !this.#drain && this.#stated.tokenAtMs(bulk, nowMs) <= nowMs;
     const lane = line.laneOf(applicant);
@@ -113,18 +118,20 @@ export class Gate {
 
     const tokenAtMs = this.#stated.tokenAtMs(bulk, nowMs, lane.ahead(applicant));
     if (tokenAtMs > applicant.expiresAtMs || this.#hopeless(line, applicant, pacedAtMs)) return 'deadline';
-    if (full) return 'queue-full';
+    const asking = this.#drain?.refuses(nowMs) === false && hasPlace && Math.max(pacedAtMs, tokenAtMs) <= nowMs;
+    if (full && !asking) return 'queue-full';
     lane.add(applicant);
-    this.#count(applicant, 1);
+    if (asking) this.#backlog.asking.add(applicant);
+    else this.#backlog.hold(applicant);
     const turnAtMs = Math.max(pacedAtMs, hasPlace ? this.#stated.tokenAtMs(bulk, nowMs) : Infinity);
     const drawnAtMs = turnAtMs <= nowMs && this.#drain ? this.#drain.ask(nowMs, this.queued) : turnAtMs;
     this.#wakeAt(Math.min(this.#wakeAtMs, drawnAtMs, applicant.expiresAtMs));
-    return !hasPlace ? 'max-concurrent' : pacedAtMs > nowMs ? line.pacer.cause(kind, nowMs) : 'rate';
+    return asking ? 'asking' : this.#cause(line, applicant, pacedAtMs, nowMs);
   }
 
   cancel(applicant: Applicant): void {
     this.lines.of(applicant.route).laneOf(applicant).delete(applicant);
-    this.#count(applicant, -1);
+    this.#backlog.delete(applicant);
     if (this.queued === 0) this.#wakeAt(Infinity);
   }
 
@@ -166,6 +173,11 @@ export class Gate {
     return atMs > patientUntilMs && pacer.learned.inFlight === 0 ? nowMs : Math.min(atMs, patientUntilMs);
   }
 
+  #cause({ pacer }: Line<Applicant>, { kind }: Applicant, pacedAtMs: number, nowMs: number): PacingCause {
+    if (!this.#stated.hasPlace(kind === 'bulk', nowMs)) return 'max-concurrent';
+    return pacedAtMs > nowMs ? pacer.cause(kind, nowMs) : 'rate';
+  }
+
   /** Only a reply can bring a turn forward. */
   #hopeless({ pacer }: Line<Applicant>, { expiresAtMs }: Applicant, pacedAtMs: number): boolean {
     return pacedAtMs > expiresAtMs && pacer.learned.inFlight === 0;
@@ -187,7 +199,19 @@ export class Gate {
       wakeAtMs = this.#step(this.runtime.now());
       if (wakeAtMs !== -Infinity) break;
     }
+    if (this.#drain?.asking === false) for (const applicant of this.#backlog.asking) this.#hold(applicant);
     this.#wakeAt(this.queued > 0 ? wakeAtMs : Infinity);
+  }
+
+  /** The store has answered, and this call is still here. */
+  #hold(applicant: Applicant): void {
+    const nowMs = this.runtime.now();
+    const line = this.lines.of(applicant.route);
+    if (this.#backlog.isFullFor(applicant)) this.#dismiss(line, applicant, 'queue-full');
+    else {
+      this.#backlog.hold(applicant);
+      applicant.hold(this.#cause(line, applicant, this.#pacedAtMs(line, applicant, nowMs, false), nowMs));
+    }
   }
 
   /** Lets one call leave and returns -Infinity, or returns when the next one may. */
@@ -203,7 +227,7 @@ export class Gate {
         const statedAtMs = this.#stated.hasPlace(bulk, nowMs) ? this.#stated.tokenAtMs(bulk, nowMs) : Infinity;
         const atMs = Math.max(pacedAtMs, statedAtMs);
         if (nowMs >= applicant.expiresAtMs || this.#hopeless(line, applicant, pacedAtMs)) {
-          return this.#dismiss(line, applicant, undefined);
+          return this.#dismiss(line, applicant, 'deadline');
         }
         wakeAtMs = Math.min(wakeAtMs, applicant.expiresAtMs, atMs > nowMs ? atMs : Infinity);
         if (atMs <= nowMs && (!best || outranks(applicant, best.applicant))) best = { line, applicant };
@@ -217,16 +241,11 @@ export class Gate {
     return this.#dismiss(line, line.chosenFor(applicant, nowMs), this.#issue(line, applicant.kind, nowMs));
   }
 
-  #dismiss(line: Line<Applicant>, applicant: Applicant, pass: Pass | undefined): number {
+  #dismiss(line: Line<Applicant>, applicant: Applicant, exit: Exit): number {
     line.laneOf(applicant).delete(applicant);
-    this.#count(applicant, -1);
-    applicant.leave(pass);
+    this.#backlog.delete(applicant);
+    applicant.leave(exit);
     return -Infinity;
-  }
-
-  #count({ kind }: Applicant, change: number): void {
-    if (kind === 'bulk') this.#bulkQueued += change;
-    else this.#othersQueued += change;
   }
 
   #wakeAt(atMs: number): void {

@@ -21,11 +21,21 @@ export class SharedDrain {
     private readonly changed: () => void,
   ) {}
 
+  /** The store has yet to answer. */
+  get asking(): boolean {
+    return this.#asking > 0;
+  }
+
+  /** The store has said that there is no token for now. */
+  refuses(nowMs: number): boolean {
+    return nowMs < this.#notBeforeMs;
+  }
+
   /** `nowMs` if a token is at hand, or else when to ask again: Infinity while the store has yet to answer. */
   ask(nowMs: number, wanted: number): number {
     if (nowMs > this.#grantedAtMs + TOKEN_LIFE_MS) this.#tokens = 0;
     if (this.#tokens > 0) return nowMs;
-    if (nowMs < this.#notBeforeMs) return this.#notBeforeMs;
+    if (this.refuses(nowMs)) return this.#notBeforeMs;
     while (this.#asking < Math.min(wanted, this.#batch)) {
       this.#asking++;
       this.takeToken(this.#answered);

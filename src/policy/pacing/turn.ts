@@ -1,7 +1,7 @@
 import type { Deadline } from '../deadline.js';
 import type { Outcome } from '../decide.js';
 import type { Target } from '../destination.js';
-import type { Priority, StopReason } from '../vocabulary.js';
+import type { PacingCause, Priority, StopReason } from '../vocabulary.js';
 import type { Resume, Waits } from '../waits.js';
 import type { Answer } from './answer.js';
 import { type Applicant, Pass } from './gate.js';
@@ -42,6 +42,8 @@ export class Turn {
     const { lastSendAtMs } = this.deadline;
     const expiresAtMs =
       lastSendAtMs - Math.min(REPLY_MARGIN * destination.usualMs, (lastSendAtMs - nowMs) * MAX_REPLY_SHARE);
+    const cancel = (): void => gate.cancel(applicant);
+    const wait = (cause: PacingCause) => this.waits.start({ source: 'pacing', cause, destination }, resume, cancel);
     const applicant: Applicant = {
       route: target.route,
       priority: this.priority,
@@ -49,10 +51,15 @@ export class Turn {
       attempts,
       expiresAtMs,
       patientUntilMs: expiresAtMs - (expiresAtMs - nowMs) * KEPT_SHARE,
-      leave: (pass) => {
-        this.pass = pass;
+      hold: (cause) => {
+        const reason = asked?.();
+        done = wait(cause);
+        if (reason) this.waits.interrupt(reason);
+      },
+      leave: (exit) => {
+        this.pass = exit instanceof Pass ? exit : undefined;
         done();
-        resume(pass ? undefined : 'deadline');
+        resume(exit instanceof Pass ? undefined : exit);
       },
     };
     const entry = gate.enter(applicant);
@@ -61,9 +68,8 @@ export class Turn {
       return 'go';
     }
     if (entry === 'deadline' || entry === 'queue-full') return entry;
-    const done = this.waits.start({ source: 'pacing', cause: entry, destination }, resume, () =>
-      gate.cancel(applicant),
-    );
+    const asked = entry === 'asking' ? this.waits.ask(cancel) : undefined;
+    let done: () => void = asked ?? wait(entry as PacingCause);
     return 'wait';
   }
 
