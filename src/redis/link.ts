@@ -9,6 +9,8 @@ const MAX_BATCH = 256;
 const PAUSE_MS = 500;
 /** Operations that were given up on stay in the client's queue until it hears of them. */
 const MAX_OVERDUE = 10_000;
+/** Keys fall on shards at random, so this many failures in a row are hardly ever all one shard's. */
+const FAILURES_OF_A_CLUSTER = 8;
 const REDELIVERY_GAP_MS = 100;
 const WARNING_GAP_MS = 60_000;
 
@@ -45,10 +47,10 @@ export class Link {
   #queued = new Map<Script, Operation[]>();
   /** The server has refused a script with keys in several slots. Proxies do so too, so the client's kind cannot tell. */
   #sharded = false;
-  #down = false;
   #pausedUntilMs = 0;
   #answers = 0;
-  #answeredAtMs = -Infinity;
+  /** The failures since the last answer, of which those that were on their way with the first count as one. */
+  #failures = 0;
   #overdue = 0;
   #warnedAtMs = -Infinity;
 
@@ -92,6 +94,10 @@ export class Link {
     for (const [script, operations] of queued) this.#dispatch(script, operations);
   };
 
+  get #down(): boolean {
+    return this.#failures >= (this.#sharded ? FAILURES_OF_A_CLUSTER : 1);
+  }
+
   #dispatch(script: Script, operations: Operation[]): void {
     const byKey = new Map<string, Operation[]>();
     if (this.#sharded) for (const operation of operations) append(byKey, operation.key, operation);
@@ -108,10 +114,10 @@ export class Link {
       keys.push(operation.key);
       args.push(...operation.args);
     }
-    const answersBefore = this.#answers;
+    const before = { answers: this.#answers, failures: this.#failures };
     const giveUp = (): void => {
       this.#overdue += batch.length;
-      this.#fail(batch, answersBefore, new StoreUnavailable(`no answer in ${this.timeoutMs} ms`, settled));
+      this.#fail(batch, before, new StoreUnavailable(`no answer in ${this.timeoutMs} ms`, settled));
     };
     const inTime = (): boolean => {
       if (this.#patience.stop(giveUp)) return true;
@@ -123,8 +129,7 @@ export class Link {
       (replies) => {
         if (!inTime()) return;
         this.#answers++;
-        this.#answeredAtMs = performance.now();
-        this.#down = false;
+        this.#failures = 0;
         for (const [index, operation] of batch.entries()) operation.resolve(replies?.[index] as Reply);
       },
       (error: unknown) => {
@@ -132,19 +137,18 @@ export class Link {
         if (isReply(error, 'CROSSSLOT') && keys.some((key) => key !== keys[0])) {
           this.#sharded = true;
           this.#dispatch(script, batch);
-        } else this.#fail(batch, answersBefore, new StoreUnavailable(String(error), settled));
+        } else this.#fail(batch, before, new StoreUnavailable(String(error), settled));
       },
     );
   }
 
-  #fail(batch: Operation[], answersBefore: number, error: StoreUnavailable): void {
+  #fail(batch: Operation[], before: { answers: number; failures: number }, error: StoreUnavailable): void {
     const nowMs = performance.now();
     // If anything else was answered meanwhile, only one shard is in trouble, and the others are worth asking.
-    // Nothing else may have been asked, if every caller was waiting for that shard, so an answer just before counts too.
-    const oneShard = this.#sharded && nowMs - this.#answeredAtMs < 2 * this.timeoutMs;
-    if (this.#answers === answersBefore && !oneShard) {
-      this.#down = true;
-      this.#pausedUntilMs = nowMs + PAUSE_MS;
+    if (this.#answers === before.answers) {
+      // Callers pile up on a frozen shard until none is left to ask the others, so failing together shows little.
+      if (before.failures > 0 || this.#failures === 0) this.#failures++;
+      if (this.#down) this.#pausedUntilMs = nowMs + PAUSE_MS;
     }
     if (nowMs - this.#warnedAtMs >= WARNING_GAP_MS) {
       this.#warnedAtMs = nowMs;

@@ -96,6 +96,57 @@ test('a failure while others are answered pauses nothing', async () => {
   expect(calls).toHaveLength(3);
 });
 
+describe('on a cluster', () => {
+  /** `asks` says whether an operation on a shard that answers is sent and answered. */
+  async function openCluster() {
+    const { calls, take } = open();
+    for (const key of ['a', 'b']) take(key);
+    await pass(0);
+    calls[0].fail("CROSSSLOT Keys don't hash to the same slot");
+    await pass(0);
+    for (const call of calls) call.answer();
+    await pass(0);
+    async function asks() {
+      const taking = take('live');
+      await pass(0);
+      calls.at(-1).answer();
+      await pass(0);
+      return taking.state === 'answered';
+    }
+    async function timeOut(count) {
+      const taken = Array.from({ length: count }, (_, index) => take(`frozen-${index}`));
+      await pass(501);
+      expect(taken.map(({ state }) => state)).toEqual(Array(count).fill('failed'));
+    }
+    return { asks, timeOut };
+  }
+
+  test.each([
+    ['every caller was waiting for it', 0, [30]],
+    ['nothing was asked for a while before', 60_000, [30]],
+    ['one caller draws it three times running', 0, [1, 1, 1]],
+  ])('a frozen shard pauses no other, though %s', async (_name, quietMs, rounds) => {
+    const { asks, timeOut } = await openCluster();
+    await pass(quietMs);
+    for (const count of rounds) await timeOut(count);
+    expect(await asks()).toBe(true);
+  });
+
+  test('all shards are left alone once many more keys have failed, until one answers', async () => {
+    const { asks, timeOut } = await openCluster();
+    await timeOut(30);
+    await timeOut(30);
+    expect(await asks()).toBe(false);
+    await pass(500);
+    await timeOut(1);
+    expect(await asks()).toBe(false);
+    await pass(500);
+    expect(await asks()).toBe(true);
+    await timeOut(30);
+    expect(await asks()).toBe(true);
+  });
+});
+
 test('stops adding to the queue of a client that answers nothing', async () => {
   const { calls, take } = open();
   for (let round = 0; round < 5; round++) {

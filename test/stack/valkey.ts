@@ -29,8 +29,10 @@ export async function startValkey(...settings: string[]) {
 
 export async function startCluster() {
   const nodes: Awaited<ReturnType<typeof startValkey>>[] = [];
+  // By default, 15 s without one node makes the others refuse their own keys too.
+  const settings = ['--cluster-enabled', 'yes', '--cluster-require-full-coverage', 'no'];
   for (let count = 0; count < 3; count++) {
-    nodes.push(await startValkey('--cluster-enabled', 'yes', '--cluster-port', String(await freePort())));
+    nodes.push(await startValkey(...settings, '--cluster-port', String(await freePort())));
   }
   const cli = join(dirname(realpathSync(program('valkey-server'))), 'valkey-cli');
   await run(cli, ['--cluster', 'create', ...nodes.map(({ port }) => `${HOST}:${port}`), '--cluster-yes']);
