@@ -104,6 +104,25 @@ test(
 );
 
 test(
+  "names a server's span for its Express route, but not for the end of one on a mounted router",
+  async () => {
+    const { spans } = await run(`
+      const express = require('express');
+      const ok = (req, res) => res.end();
+      const app = express().get('/items/:id', ok).use('/users/:user', express.Router().get('/:id', ok));
+      const server = app.listen(0, '127.0.0.1', async () => {
+        for (const path of ['/items/7', '/users/ann/7']) await fetch('http://127.0.0.1:' + server.address().port + path);
+        server.close().closeAllConnections();
+      });`);
+    expect(spans.map((span) => [span.name, attributesOf(span)['http.route']])).toEqual([
+      ['GET /items/:id', '/items/:id'],
+      ['GET', undefined],
+    ]);
+  },
+  TIMEOUT_MS,
+);
+
+test(
   'keeps the instance id that the user gave, and leaves the environment as it was',
   async () => {
     const env = { OTEL_RESOURCE_ATTRIBUTES: 'service.instance.id=pod-1' };
