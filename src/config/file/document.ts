@@ -26,6 +26,8 @@ const CHARACTERS_PER_VALUE = 100;
 const MAX_DEPTH = 16;
 const TOO_LARGE = 'The file has over 50,000 values or 5 MB of text, counting each use of an alias.';
 const TOO_DEEP = 'This is nested more deeply than any option is.';
+const NO_KEY =
+  'This is not valid YAML or JSON: an option is "name: value", with a plain space after the colon, and a comment begins with #.';
 const FILLER = new Set<unknown>(['space', 'newline', 'comment', 'scalar']);
 /** The validator passes over these keys without a word. */
 const RESERVED = new Set(['__proto__', 'constructor', 'prototype']);
@@ -152,6 +154,7 @@ export function readDocument(file: string): Document {
   const problem = document.errors[0] ?? document.warnings[0];
   if (problem?.code === 'MULTIPLE_DOCS') fail(problem.pos[0], 'A second document begins here, but a policy is one.');
   if (problem?.code === 'RESOURCE_EXHAUSTION') fail(problem.pos[0], TOO_DEEP);
+  if (problem?.code === 'MULTILINE_IMPLICIT_KEY') fail(problem.pos[0], NO_KEY);
   if (problem) fail(problem.pos[0], `This is not valid YAML or JSON: ${problem.message}.`);
   checkNodes(document.contents, (node, message) => fail(node.range?.[0], message));
 

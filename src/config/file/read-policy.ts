@@ -15,6 +15,8 @@ export interface PolicyFile {
 }
 
 const MAX_KEY_LENGTH = 64;
+const NUMBER_AS_TEXT = /^\d[\d\s,._']*$/;
+const AS_NUMBER = 'Write it with no quotes and no separators, and with a dot for decimals.';
 const CODE_ONLY = new Set(Object.values(IN_CODE).flatMap(({ entries }) => Object.keys(entries)));
 
 /** Case, separators and the unit are what people leave out most, and cost nothing. */
@@ -38,7 +40,12 @@ function describe(issue: v.GenericIssue, { at }: Document, within: readonly stri
   if (last && last.value === undefined) return at(option, `"${option}" must be ${issue.message}.`);
   const value = last ? last.value : issue.input;
   const subject = option === '' ? 'The file' : `"${option}"`;
-  return at(option, `${subject} is ${value === null ? 'empty' : shown(value)}, but it must be ${issue.message}.`);
+  const hint =
+    issue.type === 'number' && typeof value === 'string' && NUMBER_AS_TEXT.test(value) ? ` ${AS_NUMBER}` : '';
+  return at(
+    option,
+    `${subject} is ${value === null ? 'empty' : shown(value)}, but it must be ${issue.message}.${hint}`,
+  );
 }
 
 /** The messages of createClient()'s own checks begin by naming the option. */
