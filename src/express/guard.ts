@@ -7,7 +7,7 @@ import { reportGuard } from '../telemetry/server-metrics.js';
 import { GuardState } from './guard-state.js';
 import { nodeLoop, watchAccepts } from './node-loop.js';
 import { Passage } from './passage.js';
-import { shareShape } from './share-shape.js';
+import { shareShapes } from './share-shape.js';
 import { Visit } from './visit.js';
 
 export interface GuardOptions {
@@ -41,8 +41,7 @@ export function guard(input: GuardOptions = {}): RequestHandler {
   const isOurs = (watcher: unknown): boolean => watcher instanceof Passage && watcher.guard === state;
 
   return function stormbrakeGuard(req: Request, res: Response, next: NextFunction): void {
-    shareShape(req);
-    shareShape(res);
+    shareShapes(req, res);
     const { path } = req;
     // An answer that has begun would never give a place back, and a guard mounted twice would wait for its own.
     if (state.isExempt(req, path) || res.headersSent || Visit.existing(res)?.watchers.some(isOurs)) {

@@ -9,6 +9,7 @@ import { peek } from './peek.js';
 import { announce, earlierWaitMs } from './quota-fields.js';
 import { type Charge, DEFAULT_NAME, QuotaPolicy } from './quota-policy.js';
 import { problem, type Refusal, refuse } from './refusal.js';
+import { shareShapes } from './share-shape.js';
 import { refuseForStore } from './store-refusal.js';
 import { Visit } from './visit.js';
 
@@ -80,12 +81,12 @@ const stops = (charge: Charge): boolean => charge.objection !== undefined && !ch
 /** Gives each caller a quota, and answers 429 beyond it. Of a list of policies, a request is charged to all or to none. */
 export function rateLimit(input: RateLimitOptions | readonly RateLimitOptions[]): RequestHandler {
   const policies = policiesOf(input);
-  // Serialised once: in a flood, refusing is most of what the process does.
   const refusals = new Map(policies.map(({ name }) => [name, quotaRefusal([name], false)]));
   const seen = Symbol('stormbrake.rateLimit');
   serverMetrics();
 
   function turnAway(charges: readonly Charge[], req: Request, res: Response): void {
+    shareShapes(req, res);
     const violated: string[] = [];
     let waitMs = earlierWaitMs(res);
     let hopeless = false;

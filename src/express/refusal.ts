@@ -1,21 +1,22 @@
-import { STATUS_CODES } from 'node:http';
 import type { Request, RequestHandler, Response } from 'express';
 import { formatRefused, HEADER } from '../headers/wire.js';
 import { wholeMilliseconds, wholeSeconds } from '../headers/write-wait.js';
 import type { RefusalReason } from '../policy/vocabulary.js';
 import { Visit } from './visit.js';
 
-/** An RFC 9457 answer, serialised once so that sending it costs less than any handler would. */
+// Not imported: on Node 22 and later, that also loads the WebSocket client, which takes as long as all of our code.
+const { STATUS_CODES } = process.getBuiltinModule('node:http');
+
+/** An RFC 9457 answer, serialised once, since in a flood refusing is most of what the process does. */
 export interface Problem {
   readonly status: number;
   readonly body: string;
+  readonly contentLength: string;
 }
 
 export function problem(status: number, detail: string, members?: Record<string, unknown>): Problem {
-  return {
-    status,
-    body: JSON.stringify({ type: 'about:blank', title: STATUS_CODES[status], status, detail, ...members }),
-  };
+  const body = JSON.stringify({ type: 'about:blank', title: STATUS_CODES[status], status, detail, ...members });
+  return { status, body, contentLength: String(Buffer.byteLength(body)) };
 }
 
 export interface Refusal {
@@ -25,17 +26,23 @@ export interface Refusal {
 }
 
 /** Middleware before ours may have begun to describe a different body. */
-const STALE_HEADERS = ['content-encoding', 'content-disposition', 'content-range', 'etag', 'transfer-encoding'];
+const STALE_HEADERS = new Set([
+  'content-encoding',
+  'content-disposition',
+  'content-range',
+  'etag',
+  'transfer-encoding',
+]);
 
-export function sendProblem(res: Response, { status, body }: Problem, retryAfterMs?: number): void {
-  for (const name of STALE_HEADERS) if (res.hasHeader(name)) res.removeHeader(name);
+export function sendProblem(res: Response, { status, body, contentLength }: Problem, retryAfterMs?: number): void {
+  for (const name of res.getHeaderNames()) if (STALE_HEADERS.has(name)) res.removeHeader(name);
   if (retryAfterMs !== undefined) {
     res.setHeader('Retry-After', String(wholeSeconds(retryAfterMs)));
     res.setHeader('Retry-After-Ms', String(wholeMilliseconds(retryAfterMs)));
   }
   res.setHeader('Cache-Control', 'no-store');
   res.setHeader('Content-Type', 'application/problem+json');
-  res.setHeader('Content-Length', String(Buffer.byteLength(body)));
+  res.setHeader('Content-Length', contentLength);
   res.statusCode = status;
   res.end(body);
 }

@@ -1,4 +1,5 @@
 import type { Request, Response } from 'express';
+import { intercept } from './intercept.js';
 import { peek } from './peek.js';
 
 /** Calls `closed` once, when the response has been sent or its connection is lost, even if that has already happened. */
@@ -39,10 +40,9 @@ export function whenServed(
     };
     const timer = setTimeout(end, abandonedMs, false).unref();
     // A closed response emits nothing more.
-    const send = res.end as (...args: unknown[]) => Response;
-    res.end = (...args: unknown[]) => {
+    intercept(res, 'end', (send, args) => {
       end(true);
       return send.apply(res, args);
-    };
+    });
   });
 }

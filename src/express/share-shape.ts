@@ -6,8 +6,13 @@ const SCRATCH = Symbol('stormbrake.scratch');
  * class of its own, and every property access misses its cache. Deleting a property turns the object into a
  * dictionary, and dictionaries share a class. That saves about as much as guard() costs. On Node 24 it would be a loss.
  */
-export function shareShape(object: object & { [SCRATCH]?: true }): void {
+export function shareShapes(req: object, res: object): void {
   if (!NEEDED) return;
+  makeDictionary(req);
+  makeDictionary(res);
+}
+
+function makeDictionary(object: object & { [SCRATCH]?: true }): void {
   object[SCRATCH] = true;
   delete object[SCRATCH];
 }

@@ -5,6 +5,7 @@ import { HEADER } from '../headers/wire.js';
 import type { Admission, Priority, RefusalReason } from '../policy/vocabulary.js';
 import { serverMetrics } from '../telemetry/server-metrics.js';
 import { isTracing, ServerSpan } from '../telemetry/server-span.js';
+import { intercept } from './intercept.js';
 
 /** Told how a request ends. */
 export interface Watcher {
@@ -16,7 +17,6 @@ export interface Watcher {
 
 const VISIT = Symbol('stormbrake.visit');
 type Visited = Response & { [VISIT]?: Visit };
-type Method = (this: Response, ...args: unknown[]) => Response;
 
 const isRefusedHeader = (name: unknown): boolean => String(name).toLowerCase() === HEADER.refused;
 
@@ -54,12 +54,10 @@ export class Visit {
     this.span?.identify(this.attempt, this.claims.caller, undefined);
     this.span?.verdict('admitted', undefined);
 
-    const visit = this;
-    const writeHead = res.writeHead as Method;
-    res.writeHead = function (this: Response, ...args: unknown[]) {
-      visit.#answering(Number(args[0]), args);
-      return writeHead.apply(this, args);
-    };
+    intercept(res, 'writeHead', (writeHead, args) => {
+      this.#answering(Number(args[0]), args);
+      return writeHead.apply(res, args);
+    });
     // Ahead of instrumentation-http's listener, which ends the span that the last verdict is still to be written on.
     res.prependListener('close', () => this.#close());
     // A pipelined response that still waits for the connection hears nothing when the connection is lost.
@@ -143,12 +141,10 @@ export class Visit {
 
   #left(): void {
     // The handler works on, and Node skips writeHead on a closed response, so only end() shows that it has finished.
-    const visit = this;
-    const end = this.res.end as Method;
-    this.res.end = function (this: Response, ...args: unknown[]) {
-      visit.#answering(this.statusCode, []);
-      return end.apply(this, args);
-    };
+    intercept(this.res, 'end', (end, args) => {
+      this.#answering(this.res.statusCode, []);
+      return end.apply(this.res, args);
+    });
     for (const watcher of this.watchers) watcher.left();
   }
 

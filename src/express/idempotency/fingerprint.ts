@@ -1,7 +1,7 @@
-import { isAnyArrayBuffer } from 'node:util/types';
 import type { Request } from 'express';
 import { digest } from '../../stores/digest.js';
 import { wrongResult } from '../callback-result.js';
+import { canonicalText } from './canonical.js';
 
 export const OWNER = 'idempotency()';
 
@@ -38,34 +38,6 @@ function bodyWasParsed(req: Request): boolean {
   return true;
 }
 
-/** JSON in which key order does not show. JSON.stringify is several times slower when it is given a replacer. */
-function canonicalJson(content: unknown): string {
-  // A large body is mostly a list of like objects, so the last order at each depth is worth remembering.
-  const shapes: { keys: string[]; order: string[] }[] = [];
-  function sorted(value: unknown, depth: number): unknown {
-    if (typeof value === 'bigint') return `${value}n`;
-    if (value === null || typeof value !== 'object') return value;
-    if (Array.isArray(value)) return value.map((item) => sorted(item, depth + 1));
-    const members = value as Record<string, unknown>;
-    if (typeof members.toJSON === 'function') return value;
-    // These have no keys of their own, so all of them would look alike.
-    if (Symbol.iterator in value) return sorted([...(value as Iterable<unknown>)], depth);
-    if (isAnyArrayBuffer(value)) return digest(new Uint8Array(value));
-
-    const keys = Object.keys(members);
-    let shape = shapes[depth];
-    if (shape?.keys.length !== keys.length || shape.keys.some((key, index) => key !== keys[index])) {
-      shape = { keys, order: keys.toSorted() };
-      shapes[depth] = shape;
-    }
-    // As a list, so that a key such as __proto__ is only text. The wrapper tells it from a list that was sent.
-    const pairs: unknown[] = [];
-    for (const key of shape.order) pairs.push(key, sorted(members[key], depth + 1));
-    return { pairs };
-  }
-  return JSON.stringify(sorted(content, 0));
-}
-
 /** A digest of the method, the URL and the body, or of what `describe` gives for the body. Key order does not count. */
 export function fingerprintOf(
   req: Request,
@@ -81,7 +53,7 @@ export function fingerprintOf(
   const target = `${req.method} ${req.originalUrl}`;
   if (content instanceof Uint8Array) return digest(`${target} bytes ${digest(content)}`);
   try {
-    return digest(`${target} ${canonicalJson(content)}`);
+    return digest(`${target} ${canonicalText(content)}`);
   } catch (error) {
     // JSON.parse takes any depth, and walking it runs out of stack.
     if ((error as Error).name === 'RangeError') return { fault: 'too-deep' };

@@ -15,6 +15,7 @@ import {
 } from '../../telemetry/store-metrics.js';
 import { wrongResult } from '../callback-result.js';
 import { type Problem, sendProblem } from '../refusal.js';
+import { shareShapes } from '../share-shape.js';
 import { refuseForStore } from '../store-refusal.js';
 import { Visit } from '../visit.js';
 import { fingerprintOf, MountingError, OWNER } from './fingerprint.js';
@@ -129,6 +130,7 @@ export function idempotency(input: IdempotencyOptions): RequestHandler {
       next();
       return;
     }
+    shareShapes(req, res);
     const visit = Visit.of(req, res);
     if (running.has(visit)) throw new MountingError(`${OWNER}: it is mounted twice on this route. Remove one.`);
     const key = field === undefined ? undefined : parseIdempotencyKey(String(field));

@@ -1,8 +1,7 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { Response } from 'express';
+import { intercept, type Method } from '../intercept.js';
 import { encodeAnswer } from './stored-answer.js';
-
-type Method = (this: Response, ...args: unknown[]) => never;
 
 /** `writeHead` takes headers as an object, a list of pairs, or a flat list of names and values. */
 function headersGiven(given: unknown): OutgoingHttpHeaders {
@@ -43,19 +42,18 @@ export class Recording {
     private readonly onEnd: () => void,
   ) {
     this.#earlier = new Map(res.getHeaderNames().map((name) => [name, String(res.getHeader(name))]));
-    const { writeHead, write, end } = res as unknown as Record<'writeHead' | 'write' | 'end', Method>;
-    res.writeHead = (...args: unknown[]) => {
-      const headers = { ...res.getHeaders(), ...headersGiven(args.at(-1)) };
+    intercept(res, 'writeHead', (writeHead, args) => {
+      const headers = Object.assign(res.getHeaders(), headersGiven(args.at(-1)));
       const result = writeHead.apply(res, args);
       this.#begin(Number(args[0]), headers);
       return result;
-    };
-    res.write = (...args: unknown[]) => {
-      const flowing: boolean = this.#pass(write, args, false);
+    });
+    intercept(res, 'write', (write, args) => {
+      const flowing = this.#pass(write, args, false);
       // A lost caller never drains, and the answer is still wanted for its retry.
       return flowing || (res.destroyed && this.#chunks !== undefined);
-    };
-    res.end = (...args: unknown[]) => this.#pass(end, args, true);
+    });
+    intercept(res, 'end', (end, args) => this.#pass(end, args, true));
   }
 
   /** Undefined if it is unfinished, is shorter than it said, or was too large to keep. */
@@ -73,7 +71,7 @@ export class Recording {
   }
 
   /** Recorded only once the call has succeeded: after one that throws, an error handler gives the real answer. */
-  #pass(method: Method, args: unknown[], ending: boolean): never {
+  #pass(method: Method, args: unknown[], ending: boolean): unknown {
     const { res } = this;
     // Earlier middleware may carry out `end` by calling `write`.
     if (this.#passing || this.#ended) return method.apply(res, args);
