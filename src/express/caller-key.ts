@@ -1,7 +1,6 @@
 import type { Request } from 'express';
 import { addressKey } from '../headers/address-key.js';
 import { wrongResult } from './callback-result.js';
-import { peek } from './peek.js';
 
 const checkedApps = new WeakSet<object>();
 
@@ -18,7 +17,7 @@ function proxyMistake({ app, headers }: Request): string | undefined {
 
 /** Judged once for each app, on the first request that shows a proxy. */
 function reportProxyMistake(req: Request): void {
-  const headers = peek(req, 'headers');
+  const { headers } = req;
   if (headers['x-forwarded-for'] === undefined && headers.forwarded === undefined) return;
   if (checkedApps.has(req.app)) return;
   checkedApps.add(req.app);
@@ -30,7 +29,7 @@ function reportProxyMistake(req: Request): void {
 export function callerKey(req: Request, chosen: unknown): string {
   if (chosen === undefined || chosen === null || chosen === '') {
     reportProxyMistake(req);
-    return addressKey(peek(req, 'ip'));
+    return addressKey(req.ip);
   }
   // Prefixed, so that a caller cannot spend an address's quota by sending that address as its key.
   if (typeof chosen === 'string' || typeof chosen === 'number') return `key:${chosen}`;

@@ -2,7 +2,6 @@ import type { Response } from 'express';
 import { readQuotas } from '../headers/quota.js';
 import { formatRateLimit, formatRateLimitPolicy, unusedName } from '../headers/write-rate-limit.js';
 import type { QuotaDecision } from '../policy/quota.js';
-import { peek } from './peek.js';
 import type { Charge } from './quota-policy.js';
 
 // In lower case, which Node can use as a key as it stands. Any other spelling is converted and hashed at each request.
@@ -12,15 +11,14 @@ const POLICY = 'ratelimit-policy';
 /** Adds a policy to the response's fields, and returns the name that it has there. */
 export function announce(res: Response, charge: Charge): string {
   const { decision, policy } = charge;
-  if (!decision || peek(res, 'headersSent')) return policy.name;
+  if (!decision || res.headersSent) return policy.name;
   if (policy.settings.legacyHeaders) announceLegacy(res, charge, decision);
   if (!policy.settings.standardHeaders) return policy.name;
 
-  const earlier = peek(res, 'getHeader').call(res, POLICY);
+  const earlier = res.getHeader(POLICY);
   if (earlier === undefined) {
-    const setHeader = peek(res, 'setHeader');
-    setHeader.call(res, POLICY, policy.field(charge.limit));
-    setHeader.call(res, STATE, formatRateLimit(policy.name, decision));
+    res.setHeader(POLICY, policy.field(charge.limit));
+    res.setHeader(STATE, formatRateLimit(policy.name, decision));
     return policy.name;
   }
   const name = unusedName(policy.name, String(earlier));
@@ -43,7 +41,7 @@ function announceLegacy(res: Response, { limit }: Charge, { allowed, remaining, 
 
 /** A limiter mounted earlier may have given this request its last unit, and would refuse a retry that came sooner. */
 export function earlierWaitMs(res: Response): number {
-  const field = peek(res, 'getHeader').call(res, STATE);
+  const field = res.getHeader(STATE);
   if (field === undefined) return 0;
   const spent = readQuotas({ ratelimit: String(field) }, Date.now).filter(({ remaining }) => remaining === 0);
   return Math.max(0, ...spent.map(({ resetMs }) => resetMs ?? 0));

@@ -5,7 +5,6 @@ import { unusedName } from '../headers/write-rate-limit.js';
 import type { QuotaAlgorithm } from '../policy/quota.js';
 import type { Store } from '../stores/store.js';
 import { serverMetrics } from '../telemetry/server-metrics.js';
-import { peek } from './peek.js';
 import { announce, earlierWaitMs } from './quota-fields.js';
 import { type Charge, DEFAULT_NAME, QuotaPolicy } from './quota-policy.js';
 import { problem, type Refusal, refuse } from './refusal.js';
@@ -86,7 +85,6 @@ export function rateLimit(input: RateLimitOptions | readonly RateLimitOptions[])
   serverMetrics();
 
   function turnAway(charges: readonly Charge[], req: Request, res: Response): void {
-    shareShapes(req, res);
     const violated: string[] = [];
     let waitMs = earlierWaitMs(res);
     let hopeless = false;
@@ -123,8 +121,9 @@ export function rateLimit(input: RateLimitOptions | readonly RateLimitOptions[])
   }
 
   function stormbrakeRateLimit(req: Request, res: Response, next: NextFunction): void {
+    shareShapes(req, res);
     // Mounted on an app and again on its router, it would charge twice, and a slot would refuse its own request.
-    const locals = peek(res, 'locals') as Record<PropertyKey, unknown>;
+    const locals = res.locals as Record<PropertyKey, unknown>;
     if (locals[seen]) {
       next();
       return;

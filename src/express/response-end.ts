@@ -1,12 +1,11 @@
 import type { Request, Response } from 'express';
 import { intercept } from './intercept.js';
-import { peek } from './peek.js';
 
 /** Calls `closed` once, when the response has been sent or its connection is lost, even if that has already happened. */
 export function whenClosed(req: Request, res: Response, closed: () => void): void {
-  const socket = peek(req, 'socket');
-  if (peek(res, 'closed') || socket.destroyed) setImmediate(closed);
-  else if (peek(res, 'socket')) res.once('close', closed);
+  const { socket } = req;
+  if (res.closed || socket.destroyed) setImmediate(closed);
+  else if (res.socket) res.once('close', closed);
   else {
     // A pipelined response that still waits for the connection hears nothing when the connection is lost.
     const first = (): void => {
@@ -30,7 +29,7 @@ export function whenServed(
   served: (answered: boolean) => void,
 ): void {
   whenClosed(req, res, () => {
-    if (peek(res, 'headersSent') || res.writableEnded) return served(true);
+    if (res.headersSent || res.writableEnded) return served(true);
     let over = false;
     const end = (answered: boolean): void => {
       if (over) return;
