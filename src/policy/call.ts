@@ -13,7 +13,7 @@ import {
 import type { Destination, Target } from './destination.js';
 import type { Pass } from './pacing/gate.js';
 import { type Clearance, Turn } from './pacing/turn.js';
-import type { Departure, Parked, Parking } from './parking.js';
+import { type Departure, LAST_CHANCE_NEEDS_MS, type Parked, type Parking } from './parking.js';
 import type { Runtime } from './runtime.js';
 import type { Priority, StopReason } from './vocabulary.js';
 import { type Resume, type WaitObserver, Waits } from './waits.js';
@@ -55,6 +55,7 @@ export class Call {
   #loan: Budget | undefined;
   #departed: { from: Parking; as: Departure } | undefined;
   #last: { target: Target; free: boolean } | undefined;
+  #firstFault: { target: Target; atMs: number } | undefined;
   readonly #turn: Turn;
 
   constructor(
@@ -75,6 +76,14 @@ export class Call {
   /** The current attempt is testing a route that is down. */
   get probing(): boolean {
     return this.#departed?.as === 'probe';
+  }
+
+  /** Never for a user who has set the attempts, or capped the waits at less than parking takes: they get just that. */
+  get inOutage(): boolean {
+    const { maxAttempts, backoff } = this.rules;
+    const first = this.#firstFault;
+    if (!first || maxAttempts !== undefined || backoff.capMs < MAX_PARKED_MS) return false;
+    return first.target.destination.seemsDownSince(first.target, first.atMs);
   }
 
   get spread(): number {
@@ -154,7 +163,7 @@ export class Call {
     const cancel = this.runtime.at(this.runtime.now() + retry.delayMs, () => {
       done();
       if (free) resume();
-      else this.#passBudget(target, resume);
+      else this.#passBudget(target, retry, resume);
     });
   }
 
@@ -169,6 +178,7 @@ export class Call {
     const departed = this.#departed;
     const nowMs = this.runtime.now();
     this.#flight = this.#departed = undefined;
+    const onLoan = this.#loan !== undefined;
     this.#loan?.settle(flight !== undefined && outcome.class !== 'success', nowMs);
     this.#loan = undefined;
     if (departed?.as === 'probe') departed.from.probeEnded();
@@ -179,10 +189,12 @@ export class Call {
     const { destination } = target;
     destination.inFlight--;
     if (outcome.class === 'success') destination.budget?.earn();
+    if (outcome.class === 'success' && onLoan) destination.retryWorked();
     if (outcome.class === 'success' || outcome.class === 'terminal') {
       destination.good(target, nowMs, nowMs - sentAtMs, this.rules.attemptTimeoutMs, departed !== undefined);
     } else if (outcome.class !== 'aborted' && !isWaitingTurn(outcome) && !outcome.vetoed && !outcome.refused) {
       destination.fault(target, nowMs);
+      this.#firstFault ??= { target, atMs: nowMs };
     }
     return target;
   }
@@ -198,28 +210,43 @@ export class Call {
     return whole.down || this.#sentAtMs < whole.recoveredAtMs ? whole : 'budget';
   }
 
-  #passBudget(target: Target, resume: Resume): void {
+  /**
+   * A client that calls seldom never sees enough faults to take a route for down, and would spend its attempts in the
+   * first moment of an outage. So it keeps the last one, as a parked call does. A server's hint has said when to return.
+   */
+  #keepsLastAttempt({ destination }: Target, { source }: Retry): boolean {
+    const mayPark = !this.rules.shadow && hasRoom(destination) && this.roomMs > LAST_CHANCE_NEEDS_MS;
+    return mayPark && source === 'backoff' && this.inOutage && isNearlySpent(this, this.rules);
+  }
+
+  #passBudget(target: Target, retry: Retry, resume: Resume): void {
     const { destination } = target;
     const way = this.#wayOn(target);
-    if (way === 'token') {
+    const route = destination.troubled(target);
+    if (way === 'token' && route && this.#keepsLastAttempt(target, retry)) {
+      this.#parkRetry(route, target, MAX_PARKED_MS - this.#parkedMs, resume);
+    } else if (way === 'token') {
       this.#borrow(destination);
       resume();
     } else if (!this.#enforce(way === 'budget' ? way : 'route-down', target)) resume();
     else if (way === 'budget') resume(way);
     else if (!hasRoom(destination)) resume('queue-full');
-    else {
-      const patienceMs = this.rules.priority === 'bulk' ? Infinity : MAX_PARKED_MS - this.#parkedMs;
-      // Released with less time than a reply takes, it would only use up a turn that another call could have had.
-      const usefulUntilMs = this.deadline.lastSendAtMs - Math.min(destination.usualMs, this.roomMs / 4);
-      const untilMs = Math.min(usefulUntilMs, this.runtime.now() + patienceMs);
-      const expired = (): void => {
-        // The route may be back, with the ramp yet to reach this call.
-        const rescued = !way.down && this.#wayOn(target) === 'token';
-        if (rescued) this.#borrow(destination);
-        resume(rescued ? undefined : 'route-down');
-      };
-      this.#park(way, destination, untilMs, expired, resume);
-    }
+    else
+      this.#parkRetry(way, target, this.rules.priority === 'bulk' ? Infinity : MAX_PARKED_MS - this.#parkedMs, resume);
+  }
+
+  #parkRetry(way: Parking, target: Target, patienceMs: number, resume: Resume): void {
+    const { destination } = target;
+    // Released with less time than a reply takes, it would only use up a turn that another call could have had.
+    const usefulUntilMs = this.deadline.lastSendAtMs - Math.min(destination.usualMs, this.roomMs / 4);
+    const untilMs = Math.min(usefulUntilMs, this.runtime.now() + patienceMs);
+    const expired = (): void => {
+      // The route may be back, with the ramp yet to reach this call.
+      const rescued = !way.down && this.#wayOn(target) === 'token';
+      if (rescued) this.#borrow(destination);
+      resume(rescued ? undefined : 'route-down');
+    };
+    this.#park(way, destination, untilMs, expired, resume);
   }
 
   #borrow({ budget }: Destination): void {
