@@ -11,6 +11,7 @@ import { table } from './table.js';
 const USAGE = `Usage: npm run bench:cost -- [flags]
 
   --row LIST      rows or groups, with commas between (default: main; see --list)
+  --warm-up N     untimed rounds in each process; V8 is still compiling after 20 (default: 32)
   --rounds N      timed rounds in each process (default: 15)
   --processes N   how many processes of each variant take part, one after another (default: 3)
   --profile DIR   save a .cpuprofile of each variant there; the figures of such a run are too high
@@ -21,6 +22,7 @@ async function main(): Promise<void> {
   const { values } = parseArgs({
     options: {
       row: { type: 'string', multiple: true },
+      'warm-up': { type: 'string', default: '32' },
       rounds: { type: 'string', default: '15' },
       processes: { type: 'string', default: '3' },
       profile: { type: 'string' },
@@ -40,6 +42,7 @@ async function main(): Promise<void> {
   const chosen = wordsFrom('row', values.row, [...Object.keys(GROUPS), ...ROWS.map(({ id }) => id)]) ?? ['main'];
   const rows = ROWS.filter((row) => chosen.some((name) => name === row.id || GROUPS[name]?.includes(row)));
   const sizes = {
+    warmUp: Math.round(numberFrom('warm-up', values['warm-up'], 1, 1000)),
     rounds: Math.round(numberFrom('rounds', values.rounds, 1, 1000)),
     processes: Math.round(numberFrom('processes', values.processes, 1, 100)),
   };

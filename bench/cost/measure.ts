@@ -6,6 +6,7 @@ import type { Reading } from './subject.js';
 
 export interface Plan {
   readonly origin: string;
+  readonly warmUp: number;
   readonly rounds: number;
   readonly processes: number;
   readonly profileDirectory: string | undefined;
@@ -25,7 +26,6 @@ export interface Figure {
 
 /** A second process of the floor. What it seems to add is the noise of the run. */
 const CONTROL = 'the floor again (noise)';
-const WARM_UP_ROUNDS = 12;
 const TURNS = 8;
 
 const middle = (values: readonly number[]): number => Number((median(values) as number).toPrecision(4));
@@ -74,7 +74,7 @@ async function measureSteady(row: SteadyRow, plan: Plan): Promise<Figure[]> {
   // Two processes of one program settle on different machine code and heap sizes, so several take part.
   for (let generation = 0; generation < plan.processes; generation++) {
     await withRunners(row, [...names, names[0] as string], plan, async (runners) => {
-      await Promise.all(runners.map((runner) => runner.round(row.count * WARM_UP_ROUNDS)));
+      await Promise.all(runners.map((runner) => runner.round(row.count * plan.warmUp)));
       await profiled(runners, plan, async () => {
         for (let round = 0; round < plan.rounds; round++) {
           for (const [index, cpuUs] of (await takeTurns(runners, row)).entries()) samples[index]?.cpuUs.push(cpuUs);

@@ -19,13 +19,13 @@ const START = '<!-- Everything below is written by `npm run bench:cost -- --writ
 
 export const NODE_MAJOR = process.versions.node.split('.')[0] as string;
 
-export function setting({ rounds, processes }: Pick<Plan, 'rounds' | 'processes'>): string {
+export function setting({ warmUp, rounds, processes }: Plan): string {
   const version = (name: string): string =>
     `${name} ${JSON.parse(readFileSync(inRepository(`node_modules/${name}/package.json`), 'utf8')).version}`;
   const machine = `${availableParallelism()} cores of ${cpus()[0]?.model.trim()}, ${process.platform}`;
   const software = [`Node ${process.versions.node}`, ...['got', 'express', '@opentelemetry/sdk-node'].map(version)];
   const date = new Date().toISOString().slice(0, 10);
-  return `${date}, ${machine}; ${software.join(', ')}; ${processes} processes of ${rounds} rounds`;
+  return `${date}, ${machine}; ${software.join(', ')}; ${processes} processes of ${rounds} rounds, after ${warmUp} to warm up`;
 }
 
 export function record(rowId: string, run: Run): void {
