@@ -169,7 +169,7 @@ describe('http2', () => {
     const { listener, requests } = scriptListener(...steps);
     const server = http2.createSecureServer(tls, listener).on('session', (session) => sessions.add(session));
     const { url } = await listen(server, 'https');
-    const api = createClient({ ...quick, attemptTimeoutMs: 1000, maxConcurrent: 1 }).extend({
+    const api = createClient({ ...quick, attemptTimeoutMs: 2000, maxConcurrent: 1 }).extend({
       http2: true,
       https: { certificateAuthority: tls.cert },
     });

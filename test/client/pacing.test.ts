@@ -195,16 +195,13 @@ describe('rate', () => {
     const slowLookup = (_host, options, done) =>
       setTimeout(
         () => (options.all ? done(null, [{ address: '127.0.0.1', family: 4 }]) : done(null, '127.0.0.1', 4)),
-        250,
+        900,
       );
-    const client = createClient({ rate: { limit: 3, windowMs: 300 } }).extend({ dnsLookup: slowLookup });
+    const client = createClient({ rate: { limit: 3, windowMs: 1000 } }).extend({ dnsLookup: slowLookup });
     await Promise.all(times(6, () => client.get(url.replace('127.0.0.1', 'slow.test'))));
-    expect(
-      peak(
-        requests.map((request) => request.atMs),
-        250,
-      ),
-    ).toBeLessThanOrEqual(3);
+    // Counted from the letting go, the second three would follow the first by 150 ms.
+    const arrivalsMs = requests.map((request) => request.atMs);
+    expect(peak(arrivalsMs, 400)).toBeLessThanOrEqual(3);
   });
 
   test('holds for all the clients of one store', async () => {

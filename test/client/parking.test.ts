@@ -1,3 +1,4 @@
+import { jest } from '@jest/globals';
 import { createClient } from 'stormbrake';
 import { failure, quick, script } from '../support/script.js';
 import { until } from '../support/server.js';
@@ -6,6 +7,10 @@ import { useTelemetry } from '../support/telemetry.js';
 const telemetry = useTelemetry();
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const parked = (least) => until(async () => (await telemetry.sum('stormbrake.client.parked')) >= least);
+
+// The longest draw would put a probe only a second before the parked calls expire.
+beforeEach(() => void jest.spyOn(Math, 'random').mockReturnValue(0.1));
+afterEach(() => jest.restoreAllMocks());
 
 /** Fails every path but /well until it is mended. */
 async function broken() {
@@ -22,6 +27,7 @@ test('retries to a route that is down wait behind a probe, and are all rescued',
   const client = createClient(quick);
   await trip(client, url);
   const calls = times(40, () => client.get(url));
+  await until(() => requests.length >= 5 + 40);
   await parked(39);
   mend();
   await Promise.all(calls);

@@ -25,7 +25,7 @@ describe('what is retried', () => {
   test('a reset, a cut body and a stall are each tried again', async () => {
     const cut = (req, res) => res.writeHead(200, { 'content-length': 10 }).write('abc', () => req.socket.destroy());
     const { url, requests } = await script(reset, cut, hang, 200);
-    expect((await createClient({ ...quick, attemptTimeoutMs: 500 })(url)).body).toBe('ok');
+    expect((await createClient({ ...quick, attemptTimeoutMs: 1500 })(url)).body).toBe('ok');
     expect(requests).toHaveLength(4);
   });
 

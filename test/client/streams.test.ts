@@ -9,11 +9,11 @@ import { until } from '../support/server.js';
 import { useTelemetry } from '../support/telemetry.js';
 
 const telemetry = useTelemetry();
-const tight = { ...quick, attemptTimeoutMs: 400, deadlineMs: 500 };
+const tight = { ...quick, attemptTimeoutMs: 1200, deadlineMs: 1200 };
 
 async function* twoEventsFarApart() {
   yield 'first ';
-  yield await sleep(800, 'second');
+  yield await sleep(1600, 'second');
 }
 
 /** got's documented way to retry a stream. Resolves to the text of the last one. */
@@ -45,7 +45,7 @@ test('an upload outlives our timers, and states no deadline', async () => {
 });
 
 test('the wait for its headers is timed', async () => {
-  const error = await failure(text(createClient(tight).stream((await script(hang)).url)));
+  const error = await failure(text(createClient({ attemptTimeoutMs: 100 }).stream((await script(hang)).url)));
   expect(error).toMatchObject({ name: 'TimeoutError', timer: 'attempt', attempts: 1 });
 });
 

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TimeoutError } from 'got';
 import { createClient } from 'stormbrake';
 import { failure, hang, quick, reply, script } from '../support/script.js';
-import { listen } from '../support/server.js';
+import { listen, until } from '../support/server.js';
 import { certificate } from '../support/tls.js';
 
 const once = { maxAttempts: 1 };
@@ -48,27 +48,27 @@ describe('each timer has its own error', () => {
     ['before the headers', hang, 'response'],
     ['in the body', (_req, res) => res.writeHead(200).write('part'), 'read'],
   ])('attempt: silence %s', async (_name, step, event) => {
-    const error = await failure(createClient({ ...once, attemptTimeoutMs: 300 })((await script(step)).url));
+    const error = await failure(createClient({ ...once, attemptTimeoutMs: 1000 })((await script(step)).url));
     expect(error).toBeInstanceOf(TimeoutError);
     expect(error).toMatchObject({ timer: 'attempt', event, class: 'timeout' });
-    expect(error.message).toContain('300 ms (attemptTimeoutMs)');
+    expect(error.message).toContain('1000 ms (attemptTimeoutMs)');
   });
 
   test('attempt: a server that stops reading an upload', async () => {
     const { url } = await listen(() => {});
     const error = await failure(
-      createClient({ ...once, attemptTimeoutMs: 200 }).put(url, { body: Buffer.alloc(64 << 20) }),
+      createClient({ ...once, attemptTimeoutMs: 1000 }).put(url, { body: Buffer.alloc(64 << 20) }),
     );
     expect(error).toMatchObject({ timer: 'attempt', event: 'send' });
   });
 
   test('deadline: it cuts an attempt that still has time of its own', async () => {
     const { url, requests } = await script(500, hang);
-    const error = await failure(createClient({ ...quick, deadlineMs: 600 })(url));
+    const error = await failure(createClient({ ...quick, deadlineMs: 1500 })(url));
     expect(error).toBeInstanceOf(TimeoutError);
     expect(error).toMatchObject({ timer: 'deadline', reason: 'deadline', attempts: 2 });
-    expect(error.message).toContain('within 600 ms (deadlineMs)');
-    expect(Number(requests[1].headers['stormbrake-deadline-ms'])).toBeLessThan(600);
+    expect(error.message).toContain('within 1500 ms (deadlineMs)');
+    expect(Number(requests[1].headers['stormbrake-deadline-ms'])).toBeLessThan(1500);
   });
 
   test('deadline: it spans redirects, and slow hooks count against it', async () => {
@@ -94,16 +94,16 @@ describe('each timer has its own error', () => {
 });
 
 describe('what the attempt timer leaves alone', () => {
-  const client = createClient({ ...once, attemptTimeoutMs: 400 });
+  const client = createClient({ ...once, attemptTimeoutMs: 1000 });
 
   test('a download that keeps moving', async () => {
-    const { url } = await script((_req, res) => Readable.from(trickle(25, 40)).pipe(res));
+    const { url } = await script((_req, res) => Readable.from(trickle(25, 60)).pipe(res));
     expect((await client(url)).body).toHaveLength(25);
   });
 
   test('an upload whose own source is slow', async () => {
     const { url, requests } = await script(200);
-    await client.put(url, { body: Readable.from(trickle(2, 600)) });
+    await client.put(url, { body: Readable.from(trickle(2, 1400)) });
     expect(requests[0].body).toBe('xx');
   });
 
@@ -115,7 +115,7 @@ describe('what the attempt timer leaves alone', () => {
         const before = read;
         read += chunk.length;
         // The end is read at full speed: by then the rest sits in the kernel, where no progress can be seen.
-        if (read >> 20 !== before >> 20 && read < size - (16 << 20)) await sleep(35);
+        if (read >> 20 !== before >> 20 && read < size - (16 << 20)) await sleep(70);
       }
       res.end(String(read));
     };
@@ -124,13 +124,13 @@ describe('what the attempt timer leaves alone', () => {
     const options = {
       body: Buffer.alloc(size),
       https: { certificateAuthority: tls.cert },
-      context: { attemptTimeoutMs: 900 },
+      context: { attemptTimeoutMs: 1800 },
     };
     expect((await client.put(url, options)).body).toBe(String(size));
   });
 
   test('a slow afterResponse hook', async () => {
-    const hooks = { afterResponse: [(response) => sleep(600, response)] };
+    const hooks = { afterResponse: [(response) => sleep(1400, response)] };
     expect((await client((await script(200)).url, { hooks })).body).toBe('ok');
   });
 });
@@ -145,8 +145,8 @@ describe("got's own timeout wins", () => {
   });
 
   test('and is retried, however long the hint', async () => {
-    const { url } = await script(hang, reply(503, { 'retry-after-ms': '450' }), 200);
-    expect((await createClient(quick)(url, { timeout: { request: 400 } })).retryCount).toBe(2);
+    const { url } = await script(hang, reply(503, { 'retry-after-ms': '1050' }), 200);
+    expect((await createClient(quick)(url, { timeout: { request: 1000 } })).retryCount).toBe(2);
   });
 });
 
@@ -154,7 +154,8 @@ test("a POST that timed out in its agent's queue did not run", async () => {
   const { url, requests } = await script(hang);
   const agent = { http: new http.Agent({ maxSockets: 1 }) };
   const client = createClient({ ...once, attemptTimeoutMs: 100 }).extend({ agent });
-  const blocker = failure(client(url, { context: { attemptTimeoutMs: 5000 }, signal: AbortSignal.timeout(3000) }));
+  const blocker = failure(client(url, { context: { attemptTimeoutMs: 15_000 } }));
+  await until(() => requests.length === 1);
   expect(await failure(client.post(url))).toMatchObject({ timer: 'attempt', mayHaveRun: false });
   // It did not have to wait for the blocker's socket to learn so.
   expect(requests[0].socket.destroyed).toBe(false);

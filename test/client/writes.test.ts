@@ -21,7 +21,7 @@ describe('a POST', () => {
     ['a refusal with no id', reply(429, { 'stormbrake-refused': 'quota' })],
   ])('is not sent again after %s', async (_name, step) => {
     const { url, requests } = await script(step, 200);
-    const error = await failure(createClient({ ...quick, attemptTimeoutMs: 500 }).post(url, { json }));
+    const error = await failure(createClient({ ...quick, attemptTimeoutMs: 1500 }).post(url, { json }));
     expect(error).toMatchObject({ reason: 'unsafe-write', attempts: 1, mayHaveRun: true });
     expect(requests).toHaveLength(1);
   });

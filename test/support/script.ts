@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import net from 'node:net';
 import { listen } from './server.js';
 
 /** Ways for a scripted server to fail below HTTP. */
@@ -38,11 +40,13 @@ export async function script(...steps) {
   return { ...(await listen(listener)), requests };
 }
 
-/** The address of a loopback port that was ours a moment ago, and on which nothing listens now. */
+/** A loopback address that refuses connections. Its port is one end of an idle connection, so no server is given it. */
 export async function closedPort() {
-  const { server, url } = await listen(() => {});
-  await new Promise((resolve) => server.close(resolve));
-  return url;
+  const { address, port } = (await listen(() => {})).server.address();
+  const socket = net.connect({ host: address, port, localAddress: address });
+  await once(socket, 'connect');
+  socket.on('error', () => {}).resume();
+  return `http://${address}:${socket.localPort}`;
 }
 
 /** Resolves to what `promise` rejects with, and fails the test if it does not. */
