@@ -12,10 +12,12 @@ const { standIns, borrowed } = JSON.parse(process.argv[3]);
 
 /** The example's own servers, by the port that each asked for. */
 const servers = [];
+const redisSockets = [];
 
 const { listen } = net.Server.prototype;
 net.Server.prototype.listen = function (...args) {
   servers.push({ server: this, asked: Number(args[0]?.port ?? args[0]), listening: once(this, 'listening') });
+  this.on('connection', (socket) => socket.unref());
   return listen.call(this, 0, LOOPBACK, ...args.filter((arg) => typeof arg === 'function'));
 };
 
@@ -25,6 +27,7 @@ net.Socket.prototype.connect = function (...given) {
   const port = Number(args[0]?.port ?? args[0]);
   const own = servers.find(({ server, asked }) => port === asked || port === server.address()?.port);
   const standIn = port === REDIS_PORT ? standIns.redis : this.encrypted ? standIns.https : standIns.http;
+  if (port === REDIS_PORT) redisSockets.push(this);
   const target = { host: LOOPBACK, port: own?.server.address()?.port ?? standIn };
   return connect.call(this, target, ...args.filter((arg) => typeof arg === 'function'));
 };
@@ -63,5 +66,7 @@ for (const { server, listening } of servers) {
   if (status >= 500) throw new Error(`The example's server answered GET / with ${status}.`);
 }
 
-// What the example left running, such as a Redis client, may never end. Work that it did not await gets a moment.
-setTimeout(() => process.exit(), 500).unref();
+// Work that the example did not await runs to its end. Its servers and Redis clients would never end.
+setInterval(() => {
+  for (const lasting of [...servers.map(({ server }) => server), ...redisSockets]) lasting.unref();
+}, 100).unref();
