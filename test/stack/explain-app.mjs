@@ -21,7 +21,7 @@ let client = (await import('got')).default;
 let errorHandler = (_error, _req, res, _next) => res.sendStatus(502);
 if (CLIENT === 'stormbrake') {
   const middleware = await import('stormbrake/express');
-  client = (await import('stormbrake')).createClient({ caller: serviceName, deadlineMs: 8000, budget: false });
+  client = (await import('stormbrake')).createClient({ caller: serviceName, attemptTimeoutMs: 25_000, budget: false });
   app.use(middleware.guard());
   errorHandler = middleware.errorHandler();
 }
@@ -39,7 +39,8 @@ const ORDERS = {
     for (const cursor of times(4)) await call(req, '', { method: 'POST', json: { cursor } });
     while ((await call(req, '/job', { throwHttpErrors: false })).statusCode === 404) await sleep(50);
   },
-  slow: (req) => call(req, '', { timeout: { request: 300 } }),
+  // Long enough that even on a busy machine each attempt arrives, and so is printed, before it is given up.
+  slow: (req) => call(req, '', { timeout: { request: 1500 } }),
   down: (req) => call(req, '', {}, CLOSED),
 };
 
@@ -49,7 +50,7 @@ const INVENTORY = {
   outage: (_req, res) => res.sendStatus(503),
   blip: (_req, res, nth) => res.sendStatus(nth === 1 ? 500 : 200),
   quota: (_req, res, nth) => res.set('Retry-After', '1').sendStatus(nth === 1 ? 429 : 200),
-  slow: (_req, res) => setTimeout(() => res.sendStatus(200), 1500),
+  slow: (_req, res) => setTimeout(() => res.sendStatus(200), 7500),
   reset: (req) => req.socket.destroy(),
 };
 

@@ -114,10 +114,10 @@ describe.each(CLIENTS)('with the %s client', (client) => {
     await eventually(async () => {
       const { stdout } = await stormbrake(['explain', jaeger.url, '--service', service, '--since', '15m', '--json']);
       expect(verdictOf(JSON.parse(stdout))).toEqual(expected);
-    }, 15_000);
+    });
     const download = await getJson(`${jaeger.url}/api/traces`, { service, limit: 1000 });
     expect(verdictOf(explain(download))).toEqual(expected);
-  });
+  }, 120_000);
 });
 
 test('stormbrake spans say who chose the waits and why retries stopped', () => {

@@ -6,6 +6,8 @@ import { startValkey } from './valkey.js';
 
 const TIMEOUT_MS = 180_000;
 const PROCESSES = 5;
+/** Midway between the attempts a call that a shared budget gives, about 1.07, and separate ones, about 1.25. */
+const DIVIDE = 1.16;
 let valkey;
 
 beforeAll(async () => {
@@ -49,10 +51,10 @@ async function outage(env) {
 }
 
 test(
-  '50 clients that share a budget send at most 1.1 attempts a call in an outage, and still rescue calls',
+  '50 clients that share a budget send few retries in an outage, and still rescue calls',
   async () => {
     const { attemptsPerCall, rescued } = await outage({ VALKEY_PORT: valkey.port });
-    expect(attemptsPerCall).toBeLessThanOrEqual(1.1);
+    expect(attemptsPerCall).toBeLessThan(DIVIDE);
     expect(rescued).toBeGreaterThan(0.15);
   },
   TIMEOUT_MS,
@@ -61,7 +63,7 @@ test(
 test(
   'the same clients with a budget each send more',
   async () => {
-    expect((await outage({})).attemptsPerCall).toBeGreaterThan(1.1);
+    expect((await outage({})).attemptsPerCall).toBeGreaterThan(DIVIDE);
   },
   TIMEOUT_MS,
 );

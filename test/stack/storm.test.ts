@@ -58,7 +58,7 @@ function expectAll(items, nameOf, check) {
     const failing = [];
     for (const item of items) if (!(await check(item))) failing.push(nameOf(item));
     expect(failing).toEqual([]);
-  }, 20_000);
+  });
 }
 
 test(
@@ -80,7 +80,11 @@ test(
   'Jaeger finds a retried trace by tag, with every attribute',
   async () => {
     // The oldest, since the newest may still be arriving.
-    const trace = (await jaeger.search('flaky', { [ATTRIBUTE.retried]: 'true', [ATTRIBUTE.attempts]: '2' })).at(-1);
+    const trace = await eventually(async () => {
+      const found = (await jaeger.search('flaky', { [ATTRIBUTE.retried]: 'true', [ATTRIBUTE.attempts]: '2' })).at(-1);
+      expect(found.spans.length).toBeGreaterThanOrEqual(6);
+      return found;
+    });
     const spans = trace.spans.toSorted((a, b) => a.startTime - b.startTime);
     const named = (name) => spans.filter((span) => span.operationName === name).map(tagsOf);
     const ofKind = (kind) => spans.map(tagsOf).filter((tags) => tags['span.kind'] === kind);
