@@ -1,6 +1,7 @@
 import { AsyncResource } from 'node:async_hooks';
-import type { NextFunction, RequestHandler } from 'express';
+import type { NextFunction, Request, RequestHandler } from 'express';
 import { type Inbound, serving } from '../context/inbound.js';
+import { addressKey } from '../headers/address-key.js';
 import { retryAfterMs } from '../policy/admission/admission.js';
 import type { DropReason, Job, Ticket } from '../policy/admission/ticket.js';
 import type { Priority } from '../policy/vocabulary.js';
@@ -9,6 +10,7 @@ import { markDoNotRetry } from './do-not-retry.js';
 import type { GuardState } from './guard-state.js';
 import { nodeLoop } from './node-loop.js';
 import { problem, type Refusal, refuse } from './refusal.js';
+import { Upload } from './upload.js';
 import type { Visit, Watcher } from './visit.js';
 
 type Reason = DropReason | 'retry-ratio';
@@ -23,6 +25,15 @@ const REFUSALS: Record<Reason, Refusal> = {
   expired: { reason: 'expired', problem: problem(503, "The caller's time ran out before this request could start.") },
 };
 
+function addressOf(req: Request): string {
+  try {
+    return addressKey(req.ip);
+  } catch {
+    // The application's 'trust proxy' function threw, perhaps under a timer, where nothing else would catch it.
+    return addressKey(req.socket.remoteAddress);
+  }
+}
+
 /** One request's way through one guard: it is shed, waits or runs, and its outcome is reported to the policies. */
 export class Passage implements Inbound, Job, Watcher {
   readonly deadlineAtMs: number;
@@ -30,6 +41,8 @@ export class Passage implements Inbound, Job, Watcher {
   answered = false;
   gaveUp = false;
   #ticket: Ticket | undefined;
+  #address: string | undefined;
+  #upload: Upload | undefined;
   /** The async context of a waiting request, which is resumed from another's. */
   #context: AsyncResource | undefined;
 
@@ -44,14 +57,21 @@ export class Passage implements Inbound, Job, Watcher {
   ) {
     this.deadlineAtMs = arrivedAtMs + visit.claims.deadlineMs;
     this.servingRetry = visit.attempt.afterFault;
+    // A socket that has closed still tells its address only if it was asked before.
+    void visit.req.socket.remoteAddress;
   }
 
   get retry(): boolean {
     return this.visit.attempt.number > 1;
   }
 
-  get uploading(): boolean {
-    return !this.visit.req.complete;
+  get address(): string {
+    this.#address ??= addressOf(this.visit.req);
+    return this.#address;
+  }
+
+  uploadMs(nowMs: number): number {
+    return this.#upload?.ms(nowMs) ?? 0;
   }
 
   enter(group: string, shadow: boolean): void {
@@ -127,6 +147,7 @@ export class Passage implements Inbound, Job, Watcher {
   }
 
   #proceed(): void {
+    this.#upload = Upload.of(this.visit.req, (this.#ticket as Ticket).startedAtMs);
     serving(this, () => this.visit.proceed(this.next));
   }
 

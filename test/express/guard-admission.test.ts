@@ -261,6 +261,24 @@ describe.each(EXPRESSES)('on %s', (_name, express) => {
     await until(async () => (await volley()).every(({ status }) => status === 200));
   });
 
+  test("one caller's abandoned requests close a route to that caller alone", async () => {
+    const { app, api } = await serveWith(express, guard(), (req, _res, next) => 'hang' in req.query || next());
+    app.set('trust proxy', 'loopback');
+    const get = (query, address) =>
+      api.get(`/search${query}`).set({ 'X-Forwarded-For': address, 'Stormbrake-Deadline-Ms': '500' });
+    const abandon = () =>
+      get('?hang', '192.0.2.1')
+        .timeout(600)
+        .catch(() => ({}));
+    for (let sent = 0; sent < 20; sent++) await get('', '192.0.2.1');
+    await until(async () =>
+      (await Promise.all(Array.from({ length: 20 }, abandon))).some(({ status }) => status === 503),
+    );
+
+    const answers = await Promise.all([abandon(), abandon(), get('', '192.0.2.2')]);
+    expect(answers[2].status).toBe(200);
+  });
+
   test('one guard mounted twice takes one place', async () => {
     const middleware = guard({ maxConcurrent: 1 });
     const { api } = await serveWith(express, middleware, middleware);

@@ -51,8 +51,8 @@ export class Admission {
 
   /** True if the request may run at once, in which case its job is not called. */
   tryStart(ticket: Ticket, nowMs: number): boolean {
-    const { lane, route } = ticket;
-    if (!this.pacer.hasTime(nowMs) || lane.full(route, nowMs) || lane.givesWay(ticket, nowMs)) return false;
+    const { lane } = ticket;
+    if (!this.pacer.hasTime(nowMs) || lane.full(ticket, nowMs) || lane.givesWay(ticket, nowMs)) return false;
     if (tooLate(ticket, nowMs)) return false;
     // Not ahead of one that has the better claim, and is only waiting for its turn of the loop.
     if (this.waiting > 0 && (this.#next(nowMs)?.rank ?? Infinity) <= ticket.rank) return false;
@@ -79,9 +79,9 @@ export class Admission {
 
   /** Starts the request whatever the limits, for shadow mode. Returns whether it would probably have been refused. */
   force(ticket: Ticket, nowMs: number): boolean {
-    const { lane, route } = ticket;
+    const { lane } = ticket;
     const { maxConcurrent, maxQueue } = this.limits;
-    const tooLong = lane.backlogMs(route, nowMs) > Math.min(slackMs(ticket), BURST_MS);
+    const tooLong = lane.backlogMs(ticket, nowMs) > Math.min(slackMs(ticket), BURST_MS);
     const refused = tooLong || lane.running >= maxConcurrent + maxQueue;
     lane.start(ticket, nowMs);
     return refused;
@@ -128,7 +128,7 @@ export class Admission {
     for (const route of this.#queued) {
       const ticket = route.room.next(nowMs);
       if (!ticket || (best && ticket.rank > best.rank)) continue;
-      if (ticket.lane.full(route, nowMs) || ticket.lane.givesWay(ticket, nowMs)) continue;
+      if (ticket.lane.full(ticket, nowMs) || ticket.lane.givesWay(ticket, nowMs)) continue;
       if (best && ticket.rank < best.rank) best = undefined;
       newestFirst = (best !== undefined && newestFirst) || route.room.overrun(ticket.rank, nowMs);
       if (!best || ticket.job.arrivedAtMs > best.job.arrivedAtMs === newestFirst) best = ticket;
@@ -176,8 +176,8 @@ export class Admission {
   }
 
   #giveUp(ticket: Ticket, nowMs: number): void {
-    const { job, lane, route } = ticket;
-    const neededNoWait = !route.limited && !lane.full(route, nowMs) && !this.pacer.behind(nowMs);
+    const { job, lane } = ticket;
+    const neededNoWait = !ticket.limited && !lane.full(ticket, nowMs) && !this.pacer.behind(nowMs);
     if (neededNoWait) this.#start(ticket, nowMs);
     else this.#drop(ticket, nowMs >= job.deadlineAtMs ? 'expired' : 'overload', nowMs);
   }
@@ -196,8 +196,8 @@ export class Admission {
   }
 }
 
-const tooLate = ({ job, lane, route }: Ticket, nowMs: number): boolean =>
-  nowMs + lane.soonestMs(route, nowMs) >= job.deadlineAtMs;
+const tooLate = (ticket: Ticket, nowMs: number): boolean =>
+  nowMs + ticket.lane.soonestMs(ticket, nowMs) >= ticket.job.deadlineAtMs;
 
 const lineLength = (ticket: Ticket): number => ticket.line?.size ?? 0;
 

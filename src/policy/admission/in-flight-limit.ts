@@ -1,8 +1,11 @@
 import type { Flow } from './flow.js';
 import { Rate } from './rate.js';
 import type { RouteLoad } from './route-load.js';
+import { Scope } from './scope.js';
 import type { Ticket } from './ticket.js';
 
+/** Bulk work that gives way holds the latency at about the goal, which the evidence must not have to pass. */
+export const NEAR_GOAL = 0.7;
 const MIN_LIMIT = 2;
 const WEIGHT = 0.125;
 /** A route with less than this share of the others' delay is not in their queue. */
@@ -30,6 +33,7 @@ interface Round {
  */
 export class InFlightLimit {
   readonly routes = new Set<RouteLoad>();
+  readonly scope = new Scope();
   /** When a queue last stood behind this limit. */
   boundAtMs: number;
   readonly #rate = new Rate();
@@ -37,6 +41,7 @@ export class InFlightLimit {
   #usualMs: number;
   #goalMs: number;
   #delayMs = 0;
+  #uploadMs = 0;
   #lean = false;
   #roundFromMs: number;
   #round: Round = { count: 0, inFlight: 0, ms: 0 };
@@ -60,7 +65,7 @@ export class InFlightLimit {
   }
 
   value(nowMs: number): number {
-    return Math.max(MIN_LIMIT, Math.floor(this.#rate.at(nowMs) * this.#goalMs) + 1);
+    return Math.max(MIN_LIMIT, Math.floor(this.#rate.at(nowMs) * (this.#goalMs + this.#uploadMs)) + 1);
   }
 
   cover(route: RouteLoad, nowMs: number): void {
@@ -76,11 +81,20 @@ export class InFlightLimit {
   makeLean({ flow }: RouteLoad): void {
     if (!this.#lean) this.#goalMs = flow.patience.goalMs(flow.latency.usualMs, true);
     this.#lean = true;
+    // That is measured, and no caller can imitate it.
+    this.scope.includeAll();
+  }
+
+  /** Brings in the callers whose requests are now delayed as those that caused the limit were. */
+  widen(nowMs: number): void {
+    // At first the evidence is already in, and the only question is whose it was.
+    const share = this.scope.empty ? 0 : NEAR_GOAL;
+    const delayed = [...this.routes].flatMap((route) => route.delayed(share, nowMs));
+    this.scope.widen(delayed.map(({ job }) => job));
   }
 
   uncover(route: RouteLoad): void {
-    route.limited = route.stalled = false;
-    route.flow.patience.forgetHangUps();
+    route.free();
     this.routes.delete(route);
   }
 
@@ -102,9 +116,10 @@ export class InFlightLimit {
     return lagMs > usualMs + Math.max(usualMs, this.#goalMs - this.#usualMs);
   }
 
-  answered({ route, startedAtMs, inFlight }: Ticket, ms: number, nowMs: number): void {
+  answered({ job, route, startedAtMs, inFlight }: Ticket, ms: number, nowMs: number): void {
     const { latency, patience, patienceMs } = route.flow;
     this.#rate.add(1, this.#goalMs, nowMs);
+    this.#uploadMs += WEIGHT * (job.uploadMs(nowMs) - this.#uploadMs);
     if (latency.usualMs === Infinity) return;
     const goalMs = patience.goalMs(latency.usualMs, this.#lean);
     this.#usualMs += WEIGHT * (latency.usualMs - this.#usualMs);

@@ -1,15 +1,13 @@
 import { Flow } from './flow.js';
-import { InFlightLimit } from './in-flight-limit.js';
+import { InFlightLimit, NEAR_GOAL } from './in-flight-limit.js';
 import type { RouteLoad } from './route-load.js';
 import { RouteTable } from './route-table.js';
-import type { Ticket } from './ticket.js';
+import type { Job, Ticket } from './ticket.js';
 
 /** The limit is lifted once no queue has stood behind it for this long. */
 const LIFT_AFTER_MS = 5000;
 /** A handler that stops when its caller leaves never answers, and must not keep its place for ever. */
 const FORGET_AFTER_MS = 10_000;
-/** Bulk work that gives way holds the latency at about the goal, which the evidence must not have to pass. */
-const NEAR_GOAL = 0.7;
 
 /** One group of requests that share a capacity: what runs, and whether more may start. */
 export class Lane {
@@ -48,13 +46,18 @@ export class Lane {
     }
     if (overdue && route.silenceMs(nowMs) >= route.lateMs) route.stalled = true;
     else if (route.stalled && !route.stillStalled(nowMs)) this.#free(route);
+    if (route.limited && !this.suspects(job)) this.#limit?.widen(nowMs);
   }
 
-  /** Whether a limit forbids starting a request of this route now. */
-  full(route: RouteLoad, nowMs: number): boolean {
+  suspects(job: Job): boolean {
+    return this.#limit?.scope.includes(job) === true;
+  }
+
+  /** Whether a limit forbids starting this request now. */
+  full({ route, limited }: Ticket, nowMs: number): boolean {
     if (this.running >= this.ceiling) return true;
     const limit = this.#limit;
-    if (!route.limited || !limit || (!route.stalled && limit.running < limit.value(nowMs))) return false;
+    if (!limited || !limit || (!route.stalled && limit.running < limit.value(nowMs))) return false;
     // The limit follows the traffic, so even light traffic touches it now and then. That is no reason to keep it.
     if (route.stalled || route.room.pressed(limit.goalMs, nowMs)) limit.boundAtMs = nowMs;
     return !route.wantsProbe(nowMs);
@@ -64,8 +67,8 @@ export class Lane {
    * A sudden overload fills a pool before its answers can show it. So bulk work gives way to other callers as soon as
    * requests surge. That is only a suspicion: it may delay a request, and never refuses one.
    */
-  givesWay({ job, route }: Ticket, nowMs: number): boolean {
-    if (job.priority !== 'bulk' || route.limited || !this.#flow.hasPlainCallers) return false;
+  givesWay({ job, route, limited }: Ticket, nowMs: number): boolean {
+    if (job.priority !== 'bulk' || limited || !this.#flow.hasPlainCallers) return false;
     return surging(route.flow, nowMs) || surging(this.#flow, nowMs);
   }
 
@@ -76,18 +79,19 @@ export class Lane {
   }
 
   /** The least time in which a request of this route would be answered, if that is known: 0 unless it is limited. */
-  soonestMs(route: RouteLoad, nowMs: number): number {
+  soonestMs({ route, limited }: Ticket, nowMs: number): number {
     // With nothing running there would be no answer to correct the estimate.
-    if (!route.limited || route.stalled || route.running === 0 || !this.#limit) return 0;
+    if (!limited || route.stalled || route.running === 0 || !this.#limit) return 0;
     const { running, goalMs } = this.#limit;
     return Math.max(route.flow.latency.usualMs, goalMs * Math.min(1, running / this.#limit.value(nowMs)));
   }
 
   /** How long a request would wait for a place, were everything that runs beyond the limits waiting ahead of it. */
-  backlogMs(route: RouteLoad, nowMs: number): number {
-    if (!this.full(route, nowMs)) return 0;
-    if (route.stalled) return Infinity;
-    const limit = route.limited ? this.#limit : undefined;
+  backlogMs(ticket: Ticket, nowMs: number): number {
+    const { route, limited } = ticket;
+    if (!this.full(ticket, nowMs)) return 0;
+    if (limited && route.stalled) return Infinity;
+    const limit = limited ? this.#limit : undefined;
     const crowding = Math.max((this.running + 1) / this.ceiling, limit ? (limit.running + 1) / limit.value(nowMs) : 0);
     return (crowding - 1) * this.runMs(route);
   }
@@ -100,14 +104,14 @@ export class Lane {
     ticket.numberInLane = ++this.#flow.started;
     route.start(ticket, nowMs);
     this.running++;
-    if (!route.limited || route.stalled || !this.#limit) return;
+    if (!ticket.limited || route.stalled || !this.#limit) return;
     ticket.inFlight = this.#limit.running;
     ticket.probe = ticket.inFlight > this.#limit.value(nowMs);
   }
 
   answered(ticket: Ticket, ok: boolean, nowMs: number): void {
     const { route } = ticket;
-    const ms = Math.max(0.01, nowMs - ticket.startedAtMs);
+    const ms = Math.max(0.01, ticket.serviceMs(nowMs));
     const overtook = ticket.older !== undefined && route.silenceMs(nowMs) > ms + route.flow.goalMs;
     this.release(ticket);
     const queue = this.#limit || this.#flow.strain ? 'suspected' : 'none';

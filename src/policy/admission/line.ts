@@ -30,10 +30,12 @@ export class Line<Member extends Linked<Member>> {
     this.size--;
   }
 
-  /** Oldest first. A copy, so that members may leave meanwhile. */
-  filter(wanted: (member: Member) => boolean): Member[] {
+  /** Of the `most` oldest, oldest first. A copy, so that members may leave meanwhile. */
+  filter(wanted: (member: Member) => boolean, most = Infinity): Member[] {
     const members: Member[] = [];
-    for (let member = this.oldest; member; member = member.newer) if (wanted(member)) members.push(member);
+    for (let member = this.oldest, seen = 0; member && seen < most; member = member.newer, seen++) {
+      if (wanted(member)) members.push(member);
+    }
     return members;
   }
 }

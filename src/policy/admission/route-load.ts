@@ -33,6 +33,8 @@ export class RouteLoad {
   readonly #overtaken = new Line<Ticket>();
   #startedAtMs = 0;
   #longestGivenUpMs = 0;
+  #answeredAtMs = 0;
+  #worstMs = 0;
 
   /** A `mixed` entry stands for many routes, so one's silence says nothing about the rest. */
   constructor(private readonly mixed = false) {}
@@ -49,7 +51,21 @@ export class RouteLoad {
 
   /** How long requests have been running with no answer to any of them. */
   silenceMs(nowMs: number): number {
-    return nowMs - Math.max(this.flow.frontAtMs, this.#pending.oldest?.startedAtMs ?? nowMs);
+    return Math.min(nowMs - this.flow.frontAtMs, this.#pending.oldest?.serviceMs(nowMs) ?? 0);
+  }
+
+  free(): void {
+    this.limited = this.stalled = false;
+    this.#worstMs = 0;
+    this.flow.patience.forgetHangUps();
+  }
+
+  /** The requests that no later one has passed, and that have waited this share of the worst delay under the limit. */
+  delayed(share: number, nowMs: number): Ticket[] {
+    const { goalMs, frontMs } = this.flow;
+    this.#worstMs = Math.max(this.#worstMs, goalMs, frontMs, this.silenceMs(nowMs));
+    const ms = share * Math.min(this.#worstMs, this.lateMs);
+    return this.#pending.filter((ticket) => ticket.serviceMs(nowMs) >= ms, MAX_SEARCHED);
   }
 
   start(ticket: Ticket, nowMs: number): void {
@@ -62,6 +78,7 @@ export class RouteLoad {
   answered(ticket: Ticket, ms: number, ok: boolean, queue: Queue, nowMs: number): boolean {
     if (!this.flow.answered(ticket.numberInRoute, ms, ok, this.limited ? 'known' : queue, nowMs)) return false;
 
+    this.#answeredAtMs = nowMs;
     const pending = this.#pending;
     for (let passed = pending.oldest; passed && passed.numberInRoute < ticket.numberInRoute; passed = pending.oldest) {
       pending.remove(passed);
@@ -90,8 +107,7 @@ export class RouteLoad {
     for (let seen = 0; ticket && seen < MAX_SEARCHED; seen++, ticket = ticket.newer) {
       const { job, leftAtMs } = ticket;
       const endMs = Math.min(leftAtMs, job.deadlineAtMs, nowMs);
-      const waitedMs = endMs - job.arrivedAtMs;
-      if (job.uploading) continue;
+      const waitedMs = endMs - job.arrivedAtMs - job.uploadMs(nowMs);
       if (endMs < nowMs && waitedMs >= fairMs) {
         // Stated deadlines are already weighed against each other in `lateMs`, so fewer of them will do.
         weight += job.deadlineAtMs <= nowMs ? needed : MIN_GIVEN_UP;
@@ -116,12 +132,13 @@ export class RouteLoad {
     const longMs = KNOT_GOALS * this.flow.goalMs;
     const content = ({ leftAtMs, job }: Ticket): boolean => leftAtMs === Infinity && nowMs < job.deadlineAtMs;
     const { oldest } = this.#pending;
-    if (oldest && content(oldest) && this.silenceMs(nowMs) >= longMs) return true;
+    if (oldest && content(oldest) && Math.min(oldest.serviceMs(nowMs), nowMs - this.#answeredAtMs) >= longMs)
+      return true;
 
     let stuck = 0;
     let ticket = this.#overtaken.oldest;
     for (; ticket && stuck < MAX_SEARCHED && nowMs - ticket.startedAtMs >= longMs; ticket = ticket.newer) {
-      if (content(ticket)) stuck++;
+      if (content(ticket) && ticket.serviceMs(nowMs) >= this.flow.frontMs + longMs / 2) stuck++;
     }
     return stuck >= Math.max(MIN_STUCK, Math.min(MAX_SEARCHED, this.running / 2));
   }

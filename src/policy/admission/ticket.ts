@@ -14,8 +14,10 @@ export interface Job {
   readonly arrivedAtMs: number;
   /** Infinity if the caller did not say. */
   readonly deadlineAtMs: number;
-  /** The caller is still sending the body, so the time that this takes says nothing about the server. */
-  readonly uploading: boolean;
+  /** Where it came from. Read only while there is a limit. */
+  readonly address: string;
+  /** The time since it started that went on waiting for the caller to send the body. */
+  uploadMs(nowMs: number): number;
   /** A job that had to wait gets one of these two calls, unless it is withdrawn. */
   start(nowMs: number): void;
   drop(reason: DropReason, nowMs: number): void;
@@ -44,6 +46,16 @@ export class Ticket implements Linked<Ticket> {
     readonly lane: Lane,
     readonly route: RouteLoad,
   ) {}
+
+  /** Whether the lane's limit applies to this request. */
+  get limited(): boolean {
+    return this.route.limited && this.lane.suspects(this.job);
+  }
+
+  /** How long the handler has had it. A slow upload says nothing about the server. */
+  serviceMs(nowMs: number): number {
+    return nowMs - this.startedAtMs - this.job.uploadMs(nowMs);
+  }
 
   /** 0 is the highest. Within a priority, retries get the capacity that first attempts leave. */
   get rank(): number {

@@ -1,6 +1,15 @@
 import fc from 'fast-check';
 import { CALM, calm } from './calm.js';
-import { blackout, cpu, metastable, overload, servedShare } from './scenarios.js';
+import {
+  blackout,
+  cpu,
+  MISCHIEF,
+  metastable,
+  overload,
+  rogueOnQuietRoute,
+  servedShare,
+  slowUploads,
+} from './scenarios.js';
 import { World } from './world.js';
 
 /** What must hold after any run. That the run ended at all shows that no timer repeats for ever. */
@@ -25,6 +34,35 @@ describe('a healthy service refuses nothing and holds no plain request', () => {
   });
 });
 
+describe.each(Object.keys(MISCHIEF))('one caller whose requests to a quiet route are %s', (mischief) => {
+  const rogue = { address: 'rogue' };
+  test.each([
+    ['at another address', { rogue }],
+    ['at the same address, who is more patient', { rogue: { claimedMs: 100 } }],
+    ['who was there first, and seldom calls', { rogue, fromMs: -1000, perSecond: 1 }],
+    ['who sends many requests, which are slow for the route', { rogue, perSecond: 50, workMs: 400 }],
+    ['on any of four routes', { rogue, routes: 4 }],
+    ['who sends bulk work', { rogue, honest: { priority: 'bulk' } }],
+    ['who sends no headers', { rogue: { ...rogue, stock: true, timeoutMs: 600 }, honest: { stock: true } }],
+  ])('does not get a caller refused %s', (_name, options) => {
+    const { world, refused } = rogueOnQuietRoute(1, mischief, options);
+    expect(refused).toBe(0);
+    expectSettled(world);
+  });
+});
+
+test.each([{}, { stock: true }, { workMs: 200 }, { perSecond: 200, slope: 0.3, workMs: 200 }])(
+  'ever slower uploads get nothing held or refused: %j',
+  (options) => {
+    const { world, held } = slowUploads(1, options);
+    expect(held).toBe(0);
+    expectSettled(world);
+  },
+);
+
+const manyCallers = (world) => ({ address: `${world.calls.length}` });
+const twoCallers = (world) => ({ address: world.calls.length % 5 ? 'large' : 'small' });
+
 describe('a pool at three times its capacity', () => {
   test.each([
     ['10 workers of 200 ms', {}],
@@ -34,6 +72,9 @@ describe('a pool at three times its capacity', () => {
     ['timeouts of 10 s', { timeoutMs: 10_000, lengthMs: 30_000 }],
     ['30 routes', { routes: 30, fromMs: 40_000 }],
     ['paths that never repeat', { routes: 1e9 }],
+    ['a new caller for each call', { each: manyCallers }],
+    ['two callers', { each: twoCallers }],
+    ['slow uploads', { each: (world) => ({ uploadMs: 2000 * world.random() }), timeoutMs: 10_000, lengthMs: 30_000 }],
     ['some cache hits', { wrap: (pool, world) => (answer) => (world.random() < 0.05 ? answer() : pool(answer)) }],
   ])('serves its capacity and its critical calls, with %s', (_name, options) => {
     const { world, goodput, critical, criticalP99 } = overload(1, options);
@@ -97,6 +138,7 @@ describe('a pool at three times its capacity', () => {
 
 test.each([
   ['our client', {}, 1],
+  ['a new caller for each call', { each: manyCallers }, 1],
   ['callers that send no headers', { stock: true }, 1.5],
   ['a freeze ten times as long', { workers: 4, freezeMs: 40_000 }, 3],
 ])('a pool that froze is soon back, with %s', (_name, options, timeouts) => {

@@ -27,6 +27,7 @@ export function overload(seed, options: any = {}) {
     handler,
     timeoutMs,
     stock,
+    ...options.each?.(world),
     route: `GET /${Math.floor(world.random() * routes)}`,
     priority: options.priority ?? (world.random() < Math.min(0.2, 0.6 / load) ? 'critical' : 'bulk'),
   });
@@ -62,7 +63,8 @@ export function metastable(seed, options: any = {}) {
   const freeze = { fromMs: 4000 * time, toMs: 4000 * time + freezeMs };
   const endMs = freeze.toMs + 26_000 * time;
   const handler = world.pool(workers, () => workMs * SPREADS[options.spread ?? 'narrow'](world.random), freeze);
-  world.stream((0.8 * workers * 1000) / workMs, 0, endMs, () => ({ handler, timeoutMs, stock }));
+  const make = () => ({ handler, timeoutMs, stock, ...options.each?.(world) });
+  world.stream((0.8 * workers * 1000) / workMs, 0, endMs, make);
   world.run();
 
   const after = world.calls.filter((call) => call.atMs >= freeze.toMs);
@@ -101,4 +103,64 @@ export function blackout(seed, { perSecond = 100, workMs = 200, lengthMs = 5000,
   world.run();
   const lastRefused = world.attempts.findLast(({ dropped }) => dropped);
   return { world, reopenedMs: lastRefused.endsAtMs - lastRefused.waitMs - backAtMs };
+}
+
+/**
+ * Ten times the traffic meets work that slows steadily from `fromMs` to `toMs`. Without `workers` any number can run at
+ * once, and so nothing is overloaded.
+ */
+export function slowingSurge(seed, options: any = {}) {
+  const { perSecond = 200, toMs = 7000, slope = 1, timeoutMs = 10_000, lengthMs = 30_000 } = options;
+  const { fromMs = 20, workers, stock, spread = 'narrow', routes = 1 } = options;
+  const world = new World(seed);
+  const workMs = (atMs) => Math.min(toMs, fromMs + slope * Math.max(0, atMs - 2000)) * SPREADS[spread](world.random);
+  const handler = workers ? world.pool(workers, workMs) : (answer) => world.sleeps(workMs(world.nowMs))(answer);
+  const make = () => ({ handler, timeoutMs, stock, route: `GET /${Math.floor(world.random() * routes)}` });
+  world.stream(perSecond / 10, 0, 2000, make);
+  world.stream(perSecond, 2000, 2000 + lengthMs, make);
+  world.run();
+  const lateHalf = servedIn(world.calls, 2000 + lengthMs / 2, 2000 + lengthMs);
+  return {
+    world,
+    refused: world.attempts.filter(({ dropped }) => dropped).length,
+    served: servedShare(world.calls),
+    goodput: workers ? (lateHalf * toMs) / (workers * (lengthMs / 2)) : 0,
+  };
+}
+
+/** What a rogue's handler takes, by the time since the rogue began. */
+export const MISCHIEF = {
+  'ever slower': (sinceMs) => 40 + sinceMs / 1.5,
+  'ever slower, steeply': (sinceMs) => 40 + 3 * sinceMs,
+  'slow, and abandoned': () => 20_000,
+};
+
+/** One caller teaches a quiet route that it is quick, and then sends slow requests. Others come along meanwhile. */
+export function rogueOnQuietRoute(seed, mischief, options: any = {}) {
+  const { rogue = {}, honest = {}, perSecond = 5, workMs = 20, fromMs = 2000, routes = 1 } = options;
+  const world = new World(seed);
+  const route = () => `GET /${Math.floor(world.random() * routes)}`;
+  world.stream(80, 0, 16_000, (atMs) => ({
+    handler: world.sleeps(atMs < 1000 ? 20 : MISCHIEF[mischief](atMs - 1000)),
+    rogue: true,
+    route: route(),
+    ...rogue,
+  }));
+  world.stream(perSecond, 1000 + fromMs, 16_000, () => ({
+    handler: world.sleeps(workMs * SPREADS[options.spread ?? 'wide'](world.random)),
+    route: route(),
+    ...honest,
+  }));
+  world.run();
+  return { world, refused: world.attempts.filter(({ call, dropped }) => dropped && !call.rogue).length };
+}
+
+/** A quick handler whose callers take ever longer to send their bodies. */
+export function slowUploads(seed, { workMs = 2, stock = false, perSecond = 33, slope = 1, timeoutMs = 1000 } = {}) {
+  const world = new World(seed);
+  const call = { handler: world.sleeps(workMs), stock, timeoutMs, rogue: true };
+  world.stream(20, 0, 2000, () => call);
+  world.stream(perSecond, 2000, 8000, (atMs) => ({ ...call, uploadMs: 200 + slope * (atMs - 2000) }));
+  world.run();
+  return { world, held: world.attempts.filter(({ heldMs }) => !(heldMs < 50)).length };
 }

@@ -124,12 +124,14 @@ export class World {
       return;
     }
     const arrivedAtMs = this.nowMs;
+    const receivedAtMs = arrivedAtMs + (call.uploadMs ?? 0);
     const job = {
+      address: call.address ?? 'shared',
       priority: call.stock ? 'interactive' : call.priority,
       retry: attempt.retry,
       arrivedAtMs,
       deadlineAtMs: call.stock ? Infinity : arrivedAtMs + (call.claimedMs ?? attempt.waitMs),
-      uploading: false,
+      uploadMs: (nowMs) => Math.max(0, Math.min(nowMs, receivedAtMs) - attempt.ticket.startedAtMs),
       start: () => {
         attempt.outcomes++;
         attempt.heldMs = this.nowMs - arrivedAtMs;
@@ -138,7 +140,9 @@ export class World {
           admission.answered(attempt.ticket, ok, this.nowMs);
           attempt.settle('served');
         };
-        call.handler(answer, () => attempt.settled);
+        const work = () => call.handler(answer, () => attempt.settled);
+        if (receivedAtMs > this.nowMs) this.at(receivedAtMs, work);
+        else work();
       },
       drop: (reason) => {
         attempt.outcomes++;

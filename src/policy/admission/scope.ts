@@ -1,0 +1,50 @@
+import { ASSUMED_PATIENCE_MS, MAX_PATIENCE_MS } from './patience.js';
+import type { Job } from './ticket.js';
+
+/** One or two slow requests may be slow in themselves. */
+const WITNESSES = 3;
+/** Deadlines that differ by less than this factor can come from one setting. */
+const ALIKE = 2;
+
+const patienceOf = ({ arrivedAtMs, deadlineAtMs }: Job): number =>
+  deadlineAtMs === Infinity ? ASSUMED_PATIENCE_MS : Math.min(MAX_PATIENCE_MS, deadlineAtMs - arrivedAtMs);
+
+function commonestAddress(jobs: readonly Job[]): string {
+  const counts = new Map<string, number>();
+  for (const { address } of jobs) counts.set(address, (counts.get(address) ?? 0) + 1);
+  return [...counts].reduce((most, entry) => (entry[1] > most[1] ? entry : most))[0];
+}
+
+/**
+ * The callers that a limit applies to. One caller's requests can imitate any queue or stall, so they are evidence only
+ * against that caller. A real queue delays everyone, and so soon brings everyone in.
+ */
+export class Scope {
+  #address: string | undefined;
+  #anyAddress = false;
+  /** Callers behind one address are told apart by this alone. Inventing names would let one pass for several. */
+  #patienceMs = 0;
+
+  get empty(): boolean {
+    return this.#patienceMs === 0;
+  }
+
+  includes(job: Job): boolean {
+    return patienceOf(job) <= ALIKE * this.#patienceMs && (this.#anyAddress || job.address === this.#address);
+  }
+
+  /** Takes in the callers of these requests, which are being delayed, if there are enough. */
+  widen(delayed: readonly Job[]): void {
+    const jobs = delayed.filter((job) => !this.includes(job));
+    if (jobs.length < WITNESSES) return;
+    this.#address ??= commonestAddress(jobs);
+    if (jobs.filter(({ address }) => address !== this.#address).length >= WITNESSES) this.#anyAddress = true;
+    const patience = jobs.map(patienceOf).sort((one, other) => other - one);
+    this.#patienceMs = Math.max(this.#patienceMs, patience[WITNESSES - 1] ?? 0);
+  }
+
+  includeAll(): void {
+    this.#anyAddress = true;
+    this.#patienceMs = Infinity;
+  }
+}
