@@ -1,5 +1,6 @@
 import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import type { NativeRequestOptions, Options } from 'got';
+import { addressOf, portOf } from '../headers/authority.js';
 
 export type Opened = ClientRequest | IncomingMessage;
 type Open = (...parameters: unknown[]) => Opened | undefined | Promise<Opened | undefined>;
@@ -29,8 +30,8 @@ export class PendingRequest {
 
   open(headers: OutgoingHttpHeaders): Opened | Promise<Opened> {
     const { options, parameters } = this;
-    if (!options.request && !options.cache && (options.url as URL).protocol === 'http:') {
-      return this.#open(parameters[0], withoutUnset(this.#native, headers)) as Opened;
+    if (!options.request && !options.cache && isPlain(parameters[0] as URL)) {
+      return this.#open(fewestOptions(parameters[0] as URL, this.#native, headers)) as Opened;
     }
     this.#native.headers = headers;
     // A user's `request` function may decline. got 14 would then send the request itself, out of our sight.
@@ -67,16 +68,21 @@ function uninstrumented(open: Open & { __original?: Open }): Open {
   return open.__original && HTTP_INSTRUMENTATION.has(open.name) ? open.__original : open;
 }
 
-/**
- * got hands Node some thirty unset options, which Node then copies several times. Under TLS an unset option can
- * override a default, so only plain HTTP is trimmed. An unset `auth` is how got drops the URL's credentials.
- */
-function withoutUnset(native: NativeRequestOptions, headers: OutgoingHttpHeaders): NativeRequestOptions {
-  const trimmed: Record<string, unknown> = {};
+/** Under TLS an unset option can override a default, and an unset `auth` is how got drops a URL's credentials. */
+const isPlain = ({ protocol, username, password }: URL): boolean => protocol === 'http:' && !username && !password;
+
+/** got hands Node a URL and some thirty unset options, all of which Node copies several times. */
+function fewestOptions(url: URL, native: NativeRequestOptions, headers: OutgoingHttpHeaders): NativeRequestOptions {
+  const fewest: Record<string, unknown> = {
+    protocol: 'http:',
+    hostname: addressOf(url),
+    port: portOf(url),
+    path: url.pathname + url.search,
+  };
   for (const key in native) {
     const value = native[key as keyof NativeRequestOptions];
-    if (value !== undefined || key === 'auth') trimmed[key] = value;
+    if (value !== undefined) fewest[key] = value;
   }
-  trimmed.headers = headers;
-  return trimmed;
+  fewest.headers = headers;
+  return fewest;
 }

@@ -11,6 +11,7 @@ import {
   type TracerProvider,
   trace,
 } from '@opentelemetry/api';
+import { addressOf, portOf } from '../headers/authority.js';
 import { redactUrl } from '../headers/redact.js';
 import type { Hint } from '../headers/verdict.js';
 import type { Call, CallObserver } from '../policy/call.js';
@@ -51,9 +52,6 @@ function currentTracer(): Tracer {
   if (cached?.provider !== provider) cached = { provider, tracer: provider.getTracer(SCOPE) };
   return cached.tracer;
 }
-
-const addressOf = ({ hostname }: URL): string => (hostname.startsWith('[') ? hostname.slice(1, -1) : hostname);
-const portOf = (url: URL): number => Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
 
 /** The spans and metrics of one call. With no SDK registered, every method returns almost at once. */
 export class CallTrace implements CallObserver {
