@@ -17,6 +17,9 @@ export function readCallContext({ context }: Options): CallContext {
   return NOTHING;
 }
 
+export const attemptMsOf = (options: Options, own: CallContext, destination: DestinationSettings): number =>
+  explicitAttemptMs(options) ?? own.attemptTimeoutMs ?? destination.attemptTimeoutMs ?? ATTEMPT_TIMEOUT_MS;
+
 /** Settles what holds for the whole call: the call's own options over its destination's, and got's where they are set. */
 export function callRules(
   options: Options,
@@ -26,8 +29,7 @@ export function callRules(
   shadow: boolean,
 ): CallRules {
   const priority = own.priority ?? inheritedPriority ?? 'interactive';
-  const attemptTimeoutMs =
-    explicitAttemptMs(options) ?? own.attemptTimeoutMs ?? destination.attemptTimeoutMs ?? ATTEMPT_TIMEOUT_MS;
+  const attemptTimeoutMs = attemptMsOf(options, own, destination);
   const chosenMs = Math.max(
     attemptTimeoutMs === Infinity ? 0 : attemptTimeoutMs,
     options.timeout.read ?? 0,

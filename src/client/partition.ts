@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import type { Options } from 'got';
 import type { Partition } from '../config/client-options.js';
+import { digest } from '../stores/digest.js';
 
 // A signed request's Authorization differs every time. These parameters name the signer: AWS, OAuth 1, Digest and others.
 const SIGNER = /[ ,](?:Credential|oauth_token|username|keyId)="?([^\s",/]+)/;
@@ -8,7 +8,7 @@ const SIGNER = /[ ,](?:Credential|oauth_token|username|keyId)="?([^\s",/]+)/;
 /** Names the quota that a request draws on. It is a hash, so that no credential is kept, or reaches a store. */
 export function partitionOf(options: Options, partition: Partition | false | undefined): string {
   const name = partition === false ? '' : ((partition && chosen(options, partition)) ?? credentials(options));
-  return name && createHash('sha256').update(name).digest('base64url').slice(0, 22);
+  return name && digest(name);
 }
 
 function chosen({ method, url, headers, context }: Options, partition: Partition): string | undefined {

@@ -1,6 +1,6 @@
 import type { Options } from 'got';
 import type { CallContext } from '../config/client-options.js';
-import { ATTEMPT_TIMEOUT_MS, CONNECT_TIMEOUT_MS } from '../config/timers.js';
+import { CONNECT_TIMEOUT_MS } from '../config/timers.js';
 import { readQuotas, tightest } from '../headers/quota.js';
 import { serverClock, type Verdict } from '../headers/verdict.js';
 import type { Call } from '../policy/call.js';
@@ -9,6 +9,7 @@ import type { Report } from '../policy/pacing/answer.js';
 import { changesState, isWrite, mayHaveRun, mayResendWrite, type RetryWrites } from '../policy/write-safety.js';
 import type { AttemptEnd, CallTrace } from '../telemetry/call-trace.js';
 import { hasSlowUpload, isFixed, isPiped, replayableBody } from './body.js';
+import { attemptMsOf } from './call-settings.js';
 import type { RequestTarget } from './destinations.js';
 import { explicitAttemptMs, hasExplicitConnectTimeout, listed } from './got-options.js';
 import type { Opened, PendingRequest } from './open-request.js';
@@ -62,15 +63,14 @@ export class Sender {
     this.#spentBody = options.body;
     this.#piped = isPiped(options);
 
-    const explicitMs = explicitAttemptMs(options);
-    const attemptMs = explicitMs ?? own.attemptTimeoutMs ?? destination.rules.attemptTimeoutMs ?? ATTEMPT_TIMEOUT_MS;
+    const attemptMs = attemptMsOf(options, own, destination.rules);
     const connectMs = own.connectTimeoutMs ?? destination.rules.connectTimeoutMs ?? CONNECT_TIMEOUT_MS;
     const slowUpload = hasSlowUpload(options);
     const wire = new Wire(
       {
         origin: url.origin,
         connectMs: hasExplicitConnectTimeout(options) ? Infinity : connectMs,
-        silenceMs: explicitMs === undefined ? attemptMs : Infinity,
+        silenceMs: explicitAttemptMs(options) === undefined ? attemptMs : Infinity,
         deadline: call.deadline,
         changesState: changesState(method),
         streaming: options.isStream,

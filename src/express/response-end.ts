@@ -1,20 +1,34 @@
+import type { Socket } from 'node:net';
 import type { Request, Response } from 'express';
 import { intercept } from './intercept.js';
 
-/** Calls `closed` once, when the response has been sent or its connection is lost, even if that has already happened. */
-export function whenClosed(req: Request, res: Response, closed: () => void): void {
-  const { socket } = req;
+/** One listener serves a connection, however many requests are pipelined on it. */
+const pipelined = new WeakMap<Socket, Set<() => void>>();
+
+function waitingOn(socket: Socket): Set<() => void> {
+  const known = pipelined.get(socket);
+  if (known) return known;
+  const waiting = new Set<() => void>();
+  pipelined.set(socket, waiting);
+  socket.prependListener('close', () => {
+    for (const closed of waiting) closed();
+  });
+  return waiting;
+}
+
+/**
+ * Calls `closed` once, when the response has been sent or its connection is lost, even if that has already happened.
+ * It goes ahead of instrumentation-http's listener, which ends the span that a verdict may still be written on.
+ */
+export function whenClosed({ socket }: Request, res: Response, closed: () => void): void {
   if (res.closed || socket.destroyed) setImmediate(closed);
-  else if (res.socket) res.once('close', closed);
+  else if (res.socket) res.prependListener('close', closed);
   else {
     // A pipelined response that still waits for the connection hears nothing when the connection is lost.
-    const first = (): void => {
-      socket.off('close', first);
-      res.off('close', first);
-      closed();
-    };
-    socket.once('close', first);
-    res.once('close', first);
+    const waiting = waitingOn(socket);
+    const first = (): void => void (waiting.delete(first) && closed());
+    waiting.add(first);
+    res.prependListener('close', first);
   }
 }
 

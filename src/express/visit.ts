@@ -4,8 +4,10 @@ import { type Attempt, type Claims, readClaims } from '../headers/claims.js';
 import { HEADER } from '../headers/wire.js';
 import type { Admission, Priority, RefusalReason } from '../policy/vocabulary.js';
 import { serverMetrics } from '../telemetry/server-metrics.js';
-import { isTracing, ServerSpan } from '../telemetry/server-span.js';
+import { ServerSpan } from '../telemetry/server-span.js';
+import { isTracing } from '../telemetry/tracer.js';
 import { intercept } from './intercept.js';
+import { whenClosed } from './response-end.js';
 
 /** Told how a request ends. */
 export interface Watcher {
@@ -58,12 +60,7 @@ export class Visit {
       this.#answering(Number(args[0]), args);
       return writeHead.apply(res, args);
     });
-    // Ahead of instrumentation-http's listener, which ends the span that the last verdict is still to be written on.
-    res.prependListener('close', () => this.#close());
-    // A pipelined response that still waits for the connection hears nothing when the connection is lost.
-    if (!res.socket) req.once('close', () => this.gone && this.#close());
-    // Slow middleware before ours may have outlasted the caller, and then no event is coming.
-    if (this.gone) setImmediate(() => this.#close());
+    whenClosed(req, res, () => this.#close());
   }
 
   static of(req: Request, res: Visited): Visit {

@@ -7,8 +7,6 @@ import {
   type Span,
   SpanKind,
   SpanStatusCode,
-  type Tracer,
-  type TracerProvider,
   trace,
 } from '@opentelemetry/api';
 import { addressOf, portOf } from '../headers/authority.js';
@@ -21,8 +19,9 @@ import type { AttemptClass, StopReason, WaitSource } from '../policy/vocabulary.
 import type { Wait } from '../policy/waits.js';
 import { clientMetrics } from './client-metrics.js';
 import { methodInName, setMethod } from './http-method.js';
-import { ATTRIBUTE, CONVENTION, callSpanName, SCOPE, waitSpanName } from './names.js';
+import { ATTRIBUTE, CONVENTION, callSpanName, waitSpanName } from './names.js';
 import { Suppression } from './suppression.js';
+import { currentTracer } from './tracer.js';
 
 export interface RequestStart {
   readonly method: string;
@@ -43,14 +42,6 @@ export interface AttemptEnd {
   readonly class: AttemptClass;
   readonly hint: Hint | undefined;
   readonly decision: Decision;
-}
-
-let cached: { provider: TracerProvider; tracer: Tracer } | undefined;
-
-function currentTracer(): Tracer {
-  const provider = trace.getTracerProvider();
-  if (cached?.provider !== provider) cached = { provider, tracer: provider.getTracer(SCOPE) };
-  return cached.tracer;
 }
 
 /** The spans and metrics of one call. With no SDK registered, every method returns almost at once. */

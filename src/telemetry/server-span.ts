@@ -4,39 +4,21 @@ import {
   type Context,
   context,
   createContextKey,
-  ProxyTracer,
   propagation,
   type Span,
   SpanKind,
   SpanStatusCode,
-  type Tracer,
-  type TracerProvider,
   trace,
 } from '@opentelemetry/api';
 import type { Attempt } from '../headers/claims.js';
 import { redactQuery } from '../headers/redact.js';
 import type { Admission, Priority, RefusalReason } from '../policy/vocabulary.js';
 import { methodInName, setMethod } from './http-method.js';
-import { ATTRIBUTE, CONVENTION, SCOPE } from './names.js';
+import { ATTRIBUTE, CONVENTION } from './names.js';
+import { currentTracer, isTracing } from './tracer.js';
 
 // instrumentation-http keeps its span here, where it is found even while a middleware's span is the active one.
 const RPC_METADATA = createContextKey('OpenTelemetry SDK Context Key RPC_METADATA');
-
-let provider: TracerProvider | undefined;
-let tracer: Tracer | undefined;
-
-/** Undefined while no SDK is registered. */
-function currentTracer(): Tracer | undefined {
-  const current = trace.getTracerProvider();
-  if (current !== provider || !tracer) {
-    provider = current;
-    tracer = current.getTracer(SCOPE);
-    if (tracer instanceof ProxyTracer) tracer = undefined;
-  }
-  return tracer;
-}
-
-export const isTracing = (): boolean => currentTracer() !== undefined;
 
 function existingSpan(active: Context): Span | undefined {
   const recorded = (active.getValue(RPC_METADATA) as { span?: Span } | undefined)?.span;
@@ -73,8 +55,7 @@ export class ServerSpan {
   ) {}
 
   static open(request: TracedRequest): ServerSpan | undefined {
-    const tracing = currentTracer();
-    if (!tracing) return undefined;
+    if (!isTracing()) return undefined;
     const active = context.active();
     const existing = existingSpan(active);
     if (existing) return existing.isRecording() ? new ServerSpan(existing) : undefined;
@@ -82,7 +63,7 @@ export class ServerSpan {
     // Any other active span is whatever was current when the server began to listen, and no parent of this request.
     const parent = propagation.extract(trace.deleteSpan(active), request.headers);
     const attributes = requestAttributes(request);
-    const span = tracing.startSpan(methodInName(request.method), { kind: SpanKind.SERVER, attributes }, parent);
+    const span = currentTracer().startSpan(methodInName(request.method), { kind: SpanKind.SERVER, attributes }, parent);
     return new ServerSpan(span, trace.setSpan(parent, span));
   }
 

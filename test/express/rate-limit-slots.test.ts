@@ -81,6 +81,16 @@ describe.each(EXPRESSES)('%s', (_name, express) => {
     expect(slots).toEqual({ taken: 2, freed: 2 });
   });
 
+  test('a long pipeline adds one listener to its connection, and all its slots come back', async () => {
+    const { held, hold, slots } = await serve({ limit: 30, abandonedMs: 10 });
+    const socket = hold(30);
+    await until(() => held.length === 30);
+    const served = held[0].req.socket;
+    expect(served.listenerCount('close')).toBeLessThan(served.getMaxListeners());
+    socket.destroy();
+    await until(() => slots.freed === 30);
+  });
+
   test('frees the slot of a caller who left before the limiter was reached', async () => {
     const outlast = (req, res, next) => res.once('close', next) && req.socket.destroy();
     const { hold, slots } = await serve({ abandonedMs: 10 }, outlast);
