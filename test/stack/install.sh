@@ -80,6 +80,9 @@ install_jaeger() {
 install_conda() {
   once conda "${CONDA_PACKAGES[*]}" create_conda_environment "${CONDA_PACKAGES[@]}"
   for program in "${CONDA_PACKAGES[@]}"; do link "$folder/env/bin/$program" "$program"; done
+  # Apart, since Valkey installs programs under Redis's names too.
+  once redis redis-server create_conda_environment redis-server
+  link "$folder/env/bin/redis-server" redis-server
 }
 
 install_clients() {

@@ -22,7 +22,7 @@ afterAll(async () => {
   for (const folder of folders) rmSync(folder, { recursive: true, force: true });
 });
 
-/** The path of otelcol, jaeger, jaeger-query, prometheus, promtool, alertmanager, docker-compose, valkey-server or chromium. */
+/** The path of a program that install.sh has linked. */
 export function program(name: string): string {
   const path = join(BIN, name);
   if (!existsSync(path)) throw new Error(`${name} is not in ${BIN}. Run: bash test/stack/install.sh`);

@@ -8,7 +8,7 @@ import { memoryLimiter } from '../../src/stores/memory-limiter.js';
 import { RecordTable } from '../../src/stores/memory-records.js';
 import { until } from '../support/server.js';
 import { storeContract } from '../support/store-contract.js';
-import { CONNECT, startCluster, startValkey } from './valkey.js';
+import { CONNECT, startCluster, startRedis, startValkey } from './valkey.js';
 
 const PATIENT = { timeoutMs: 10_000 };
 const HOUR = { id: 'hour', algorithm: 'token-bucket', windowMs: 3_600_000 } as const;
@@ -28,6 +28,17 @@ describe.each(Object.keys(CONNECT))('%s', (kind) => {
     const { port } = kind.includes('cluster') ? cluster[0] : single;
     stores = [redisStore(await CONNECT[kind](port), PATIENT), redisStore(await CONNECT[kind](port), PATIENT)];
   });
+  storeContract(() => stores);
+});
+
+describe('on Redis itself', () => {
+  let stores;
+  beforeAll(async () => {
+    const { port } = await startRedis();
+    const clients = [await CONNECT.ioredis(port), await CONNECT['node-redis'](port)];
+    expect(await clients[0].info('server')).not.toMatch(/valkey/i);
+    stores = clients.map((client) => redisStore(client, PATIENT));
+  }, 120_000);
   storeContract(() => stores);
 });
 

@@ -1,4 +1,4 @@
-// Valkey servers and clients for the tests of one file.
+// Valkey and Redis servers, and clients for the tests of one file.
 import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Cluster, Redis } from 'ioredis';
@@ -13,19 +13,22 @@ afterAll(async () => {
 });
 
 /** `restart` brings it back on the same port and files. */
-export async function startValkey(...settings: string[]) {
+async function startServer(name: string, settings: string[]) {
   const port = await freePort();
   const args = ['--bind', HOST, '--port', String(port), '--save', '', '--dir', scratchFolder(), ...settings];
-  const launch = () => start(program('valkey-server'), args, { port });
-  const valkey = {
+  const launch = () => start(program(name), args, { port });
+  const server = {
     port,
     process: await launch(),
     async restart() {
-      valkey.process = await launch();
+      server.process = await launch();
     },
   };
-  return valkey;
+  return server;
 }
+
+export const startValkey = (...settings: string[]) => startServer('valkey-server', settings);
+export const startRedis = () => startServer('redis-server', []);
 
 export async function startCluster() {
   const nodes: Awaited<ReturnType<typeof startValkey>>[] = [];
