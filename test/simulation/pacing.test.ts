@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expectSound } from './invariants.js';
 import { batch, lanes, provider, SHAPES, usual } from './quotas.js';
-import { latencyMs, peak, share, succeeded, World } from './world.js';
+import { latencyMs, peak, refusals, share, succeeded, World } from './world.js';
 
 const SEEDS = [1, 2, 3, 4, 5];
 const RATE_SHAPES = SHAPES.filter((shape) => shape !== 'concurrency');
@@ -81,6 +81,34 @@ describe.each(RATE_SHAPES)('a %s limit', (shape) => {
     const results = SEEDS.map((seed) => lanes(seed, { ...usual(shape), ...settings }));
     expect(['served', 'slowed', 'bulk'].map((key) => median(results, key))).toEqual([1, 0, 1]);
   });
+});
+
+describe.each([
+  [8, 300],
+  [4, 100],
+  [8, 700],
+  [50, 300],
+])('a concurrency limit of %d, with replies of %d ms, that RateLimit fields report as a rate', (limit, windowMs) => {
+  const settings = { shape: 'concurrency', limit, windowMs, headers: true };
+
+  test.each(['bulk', 'interactive'])('is not waited out by %s calls', (priority) => {
+    const results = batches('concurrency', { ...settings, clients: 1, calls: 40 * limit, priority });
+    expect(median(results, 'finish')).toBeLessThan(1.4);
+  });
+
+  test('serves a backfill beside customers, and slows none of them', () => {
+    const results = SEEDS.map((seed) => lanes(seed, settings));
+    expect(['served', 'slowed', 'bulk'].map((key) => median(results, key))).toEqual([1, 0, 1]);
+    expect(median(results, 'bulkFinish')).toBeLessThan(3);
+  });
+});
+
+test.each(RATE_SHAPES)('a %s limit that was hardly used is not taken for a concurrency limit', (shape) => {
+  const world = new World(1, provider({ ...usual(shape), headers: true, workMs: 100 }));
+  const start = world.client({ deadlineMs: 60_000 });
+  world.arrivals(3, 0, 20_000, (atMs) => start({ atMs }));
+  for (let made = 0; made < 200; made++) start({ atMs: 20_000 });
+  expect([share(world.run().calls, succeeded), refusals(world.calls)]).toEqual([1, 0]);
 });
 
 describe('a 429 that is not about every call', () => {

@@ -2,6 +2,8 @@
 export interface Report {
   readonly remaining: number;
   readonly resetMs: number;
+  /** The part of `remaining` that the fields did not show: places under a concurrency limit that are free again. */
+  readonly freed?: number;
 }
 
 /** How a request ended, as far as a quota is concerned. A fault or an abort says nothing about it. */

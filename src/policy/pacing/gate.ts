@@ -7,6 +7,7 @@ import { type Line, Lines, type Waiter } from './lines.js';
 import type { Kind, Pacer, Ticket } from './pacer.js';
 import { SharedDrain, type TakeToken } from './shared-drain.js';
 import { type Limits, StatedLimits } from './stated-limits.js';
+import { type Burst, Turnover } from './turnover.js';
 
 export interface GateRules extends Limits {
   /** False leaves only the stated limits. */
@@ -35,6 +36,7 @@ export class Pass {
     readonly kind: Kind,
     readonly pacer: Pacer,
     readonly ticket: Ticket,
+    readonly burst: Burst,
   ) {}
 
   /** The request has reached the server, if it ever will. Only the first call counts. */
@@ -63,6 +65,7 @@ const LATE_MS = 15;
 export class Gate {
   readonly lines: Lines<Applicant>;
   readonly #demand = new Demand();
+  readonly #turnover = new Turnover();
   readonly #backlog: Backlog<Applicant>;
   readonly #stated: StatedLimits;
   readonly #drain: SharedDrain | undefined;
@@ -142,8 +145,9 @@ export class Gate {
     if (pass) pass.pacer.learned.inFlight--;
     else if (kind === 'first') this.#demand.note(nowMs);
     if (this.rules.pacing) {
-      const { pacer } = this.lines.concerned(route, answer, nowMs);
-      pacer.answered(answer, kind, pacer === pass?.pacer ? pass.ticket : undefined, nowMs);
+      const adjusted = this.#turnover.adjust(answer, pass?.burst, nowMs);
+      const { pacer } = this.lines.concerned(route, adjusted, nowMs);
+      pacer.answered(adjusted, kind, pacer === pass?.pacer ? pass.ticket : undefined, nowMs);
     }
     if (pass?.lingers) pass.arrived();
     else pass?.release();
@@ -185,7 +189,7 @@ export class Gate {
 
   #issue({ pacer }: Line<Applicant>, kind: Kind, nowMs: number): Pass {
     this.#stated.take(kind === 'bulk', nowMs);
-    return new Pass(this, kind, pacer, pacer.take(kind, nowMs));
+    return new Pass(this, kind, pacer, pacer.take(kind, nowMs), this.#turnover.sent(this.#stated.running));
   }
 
   #woken(nowMs: number): void {

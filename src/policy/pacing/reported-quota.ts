@@ -31,8 +31,14 @@ export class ReportedQuota {
   readyAtMs(nowMs: number, inFlight: number, keptFor: Demand | undefined): number {
     if (nowMs < this.#distrustedUntilMs) return nowMs;
     const needed = keptFor?.reserve(nowMs, Math.max(ROUNDING_MS, this.#resetAtMs - nowMs)) ?? 0;
-    const kept = Math.min(needed, Math.floor(this.#highest * MAX_KEPT_SHARE));
-    return this.#remaining - inFlight * Math.max(1, this.#meanFall) - kept >= 1 ? nowMs : this.#staleAtMs;
+    const kept = (most: number): number => Math.min(needed, Math.floor(most * MAX_KEPT_SHARE));
+    // The others go on while a fresh report is slow to come. Bulk work would then take the customers' part too.
+    const blindUntilMs = this.#reportedAtMs + MAX_HOLD_MS;
+    if (keptFor && this.#remaining === Infinity && nowMs < blindUntilMs) {
+      return this.#highest + 1 - inFlight - kept(this.#highest + 1) >= 1 ? nowMs : blindUntilMs;
+    }
+    const left = this.#remaining - inFlight * Math.max(1, this.#meanFall);
+    return left - kept(Math.max(this.#highest, this.#remaining)) >= 1 ? nowMs : this.#staleAtMs;
   }
 
   /** The last report leaves no room for a request now. */
@@ -56,11 +62,11 @@ export class ReportedQuota {
   /** The last report was about some other quota. The next request brings a new one. */
   expire(): void {
     if (this.#remaining === Infinity) return;
-    this.#staleAtMs = this.#resetAtMs = this.#holdsUntilMs = -Infinity;
+    this.#staleAtMs = this.#resetAtMs = this.#holdsUntilMs = this.#reportedAtMs = -Infinity;
     this.#asking = false;
   }
 
-  note({ remaining, resetMs }: Report, sentAtMs: number, nowMs: number): void {
+  note({ remaining, resetMs, freed = 0 }: Report, sentAtMs: number, nowMs: number): void {
     const current = !this.#asking && this.#remaining !== Infinity && nowMs < this.#staleAtMs;
     // Requests that were on their way together may be answered in any order. The lowest count is the latest.
     const overtaken = current && sentAtMs <= this.#reportedAtMs && remaining > this.#remaining;
@@ -74,7 +80,7 @@ export class ReportedQuota {
     if (current && this.#cannotHaveRisenTo(remaining, nowMs)) this.distrust(nowMs);
     if (nowMs >= this.#firstResetAtMs - ROUNDING_MS) this.#firstResetAtMs = nowMs + resetMs;
 
-    this.#highest = Math.max(this.#highest, remaining);
+    this.#highest = Math.max(this.#highest, remaining - freed);
     this.#remaining = remaining;
     this.vague = resetMs <= ROUNDING_MS;
     this.#asking = false;
