@@ -262,15 +262,23 @@ describe('a limit that nobody stated', () => {
     expect(refused).toEqual([]);
   });
 
-  test('is learned from refusals, shown in a gauge, and remembered', async () => {
-    const { url, refused } = await limited({ algorithm: 'concurrency', limit: 4, standardHeaders: false }, 150);
+  test('is learned from refusals, and shown in a gauge', async () => {
+    const { url } = await limited({ algorithm: 'concurrency', limit: 4, standardHeaders: false }, 150);
     const client = createClient();
     await Promise.all(times(40, () => client.get(url)));
-    const atFirst = refused.length;
     expect(await telemetry.sum('stormbrake.client.pacing.learned_rate')).toBeGreaterThan(0);
-    await Promise.all(times(40, () => client.get(url)));
-    expect(refused.length - atFirst).toBeLessThan(atFirst / 2);
+    expect(telemetry.named('wait pacing').map((span) => span.attributes['stormbrake.pacing.cause'])).toContain(
+      'learned',
+    );
   }, 40_000);
+
+  test('is remembered after the call that met it has ended', async () => {
+    const { url, requests } = await script(reply(429, { 'retry-after': '50' }), 200);
+    const client = createClient({ deadlineMs: 5000 });
+    await failure(client.get(url));
+    expect(await failure(client.get(url, bulk))).toMatchObject({ reason: 'deadline', attempts: 0 });
+    expect(requests).toHaveLength(1);
+  });
 
   test('a spent quota whose reset is past the deadline leaves the answer to the server', async () => {
     const spent = { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': '3000' };
