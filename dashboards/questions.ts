@@ -1,10 +1,8 @@
 // What the dashboard asks, in the order in which someone on call needs the answers.
 import { ATTEMPT_CLASSES, STOP_REASONS, type StopReason } from '../src/policy/vocabulary.js';
-import { ATTRIBUTE, METRIC, waitSpanName } from '../src/telemetry/names.js';
+import { ATTRIBUTE, METRIC, type MetricDefinition, waitSpanName } from '../src/telemetry/names.js';
 import type { Search } from './jaeger-search.js';
-import { PACING_QUESTION } from './pacing-question.js';
 import { breakdown, p95, rate, select, share } from './promql.js';
-import { STORE_QUESTION } from './store-question.js';
 
 export interface Chart {
   readonly title: string;
@@ -36,6 +34,8 @@ const BY_CALLER = ['job', 'caller'];
 const CALLER = '{{caller}} → {{job}}';
 const BY_REPLICA = ['job', 'instance'];
 const REPLICA = '{{job}} {{instance}}';
+
+const summed = (metric: MetricDefinition): string => `sum by (job, destination) (${select(metric)})`;
 
 const toDestination = { [ATTRIBUTE.destination]: '{{destination}}' };
 const onReplica = { 'service.instance.id': '{{instance}}' };
@@ -263,8 +263,48 @@ export const QUESTIONS: readonly Question[] = [
       },
     ],
   },
-  PACING_QUESTION,
-  STORE_QUESTION,
+  {
+    title: 'Which limits hold us back?',
+    charts: [
+      {
+        title: 'Calls waiting their turn',
+        description: 'A queue that never empties means that the quota is too small for the work.',
+        unit: 'short',
+        queries: { [HOP]: summed(METRIC.pacingQueued) },
+        traces: { operation: waitSpanName('pacing') },
+      },
+      {
+        title: 'Limits learned from refusals',
+        description:
+          'What the provider serves before it refuses, summed over replicas: the evidence for asking for more.',
+        unit: 'short',
+        queries: {
+          [`a second: ${HOP}`]: summed(METRIC.pacingRate),
+          [`at once: ${HOP}`]: summed(METRIC.pacingConcurrency),
+        },
+        traces: { [ATTRIBUTE.pacingCause]: 'learned' },
+      },
+    ],
+  },
+  {
+    title: 'Is the store answering, and do writes run once?',
+    charts: [
+      {
+        title: 'Operations that the store failed',
+        description: 'Quotas, budgets and rates are then held by each process alone, and keyed writes are refused.',
+        unit: 'reqps',
+        queries: { '{{use}}: {{job}}': breakdown(['job', 'use'], select(METRIC.storeFallbacks)) },
+        traces: { [ATTRIBUTE.idempotency]: 'store-failed' },
+      },
+      {
+        title: 'Keyed writes',
+        description: '"replayed" and "running" are duplicates that were stopped. "unknown" needs a person to look.',
+        unit: 'reqps',
+        queries: { '{{result}}: {{job}}': breakdown(['job', 'result'], select(METRIC.idempotency)) },
+        traces: { [ATTRIBUTE.idempotency]: '{{result}}' },
+      },
+    ],
+  },
   {
     title: 'Which replica is worst?',
     charts: [
