@@ -1,3 +1,4 @@
+import { groupBy } from '../../src/explain/tally.js';
 import { CONVENTION } from '../../src/telemetry/names.js';
 import type { Span } from '../otlp.js';
 import { ITEMS_PATH } from '../topology.js';
@@ -19,13 +20,7 @@ export const statusOf = (span: Span): number => Number(span.attributes[CONVENTIO
 
 /** In the order in which they began. A trace is left out until a server's span says which request it is. */
 export function journeysOf(spans: readonly Span[]): Journey[] {
-  const traces = new Map<string, Span[]>();
-  for (const span of spans) {
-    const trace = traces.get(span.traceId);
-    if (trace) trace.push(span);
-    else traces.set(span.traceId, [span]);
-  }
-  return [...traces]
+  return [...groupBy(spans, (span) => span.traceId)]
     .flatMap(([traceId, trace]): Journey[] => {
       const path = trace.find((span) => span.kind === 'server')?.attributes[CONVENTION.urlPath];
       if (typeof path !== 'string' || !path.startsWith(`${ITEMS_PATH}/`)) return [];

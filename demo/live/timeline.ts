@@ -1,3 +1,4 @@
+import { groupBy } from '../../src/explain/tally.js';
 import { METRIC, type MetricDefinition } from '../../src/telemetry/names.js';
 import { PATIENCE_MS } from '../load.js';
 import type { Recording } from '../recording.js';
@@ -51,15 +52,8 @@ function fromSpans({ zeroMs, seconds }: Frame, variant: Variant, recording: Reco
   // Far enough back to hold the first attempt of any retry that the first ratio counts.
   const spans = recording.spans(zeroMs + ((seconds[0] ?? 0) - RATIO_SECONDS) * 1000 - PATIENCE_MS);
   const bySecond = <Item extends { startMs: number }>(items: readonly Item[]): ((second: number) => Item[]) => {
-    const groups: Item[][] = [];
-    const base = (seconds[0] ?? 0) - RATIO_SECONDS;
-    for (const item of items) {
-      const slot = Math.floor((item.startMs - zeroMs) / 1000) - base;
-      if (slot < 0) continue;
-      groups[slot] ??= [];
-      groups[slot].push(item);
-    }
-    return (second) => groups[second - base] ?? [];
+    const groups = groupBy(items, ({ startMs }) => Math.floor((startMs - zeroMs) / 1000));
+    return (second) => groups.get(second) ?? [];
   };
 
   const arrivals = atInventory(variant, spans).sort((a, b) => a.startMs - b.startMs);

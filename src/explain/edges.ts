@@ -13,7 +13,7 @@ import type { Edge } from './report.js';
 import { isFailure, type Span } from './span.js';
 import { count, entry, groupBy, largestFirst, quantile } from './tally.js';
 
-export const UNTRACED = '(untraced)';
+const UNTRACED = '(untraced)';
 /** Fewer failures than this say nothing of what a caller usually does. */
 const USUAL = 5;
 

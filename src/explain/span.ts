@@ -4,7 +4,7 @@ import type { WaitSource } from '../policy/vocabulary.js';
 export type Outcome =
   'ok' | 'redirect' | 'rejected' | 'cancelled' | 'quota' | 'shed' | 'error' | 'timeout' | 'unreachable';
 
-export const FAILURES = ['error', 'timeout', 'unreachable', 'shed', 'quota'] as const;
+const FAILURES = ['error', 'timeout', 'unreachable', 'shed', 'quota'] as const;
 export type Failure = (typeof FAILURES)[number];
 
 export const isFailure = (outcome: Outcome): outcome is Failure => (FAILURES as readonly Outcome[]).includes(outcome);
