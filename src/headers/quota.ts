@@ -1,6 +1,6 @@
 import { type BareItem, parseDictionary, parseList } from 'structured-headers';
 import { DIALECTS } from './dialects.js';
-import { parseWait } from './wait-value.js';
+import { longestWait, parseWait } from './wait-value.js';
 
 export type Headers = Readonly<Record<string, string | readonly string[] | undefined>>;
 
@@ -63,16 +63,6 @@ function fromSiblings(headers: Headers, name: string, remaining: number | undefi
     if (value !== undefined) resetMs ??= longestWait(value, unitMs, serverNowMs())?.ms;
   }
   return { remaining, resetMs, countsRequests: !/token|byte|image/.test(name) };
-}
-
-/** A field that was sent twice arrives joined by commas, which dates also hold. The longest wait satisfies both. */
-export function longestWait(value: string, unitMs: number, serverNowMs: number): ReturnType<typeof parseWait> {
-  let longest: ReturnType<typeof parseWait>;
-  for (const part of value.split(/(?<!\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|[A-Z][a-z]{2,5}day)),/)) {
-    const wait = parseWait(part, unitMs, serverNowMs);
-    if (wait && wait.ms >= (longest?.ms ?? 0)) longest = wait;
-  }
-  return longest;
 }
 
 type Keys = ReadonlyMap<string, BareItem | unknown>;

@@ -1,8 +1,8 @@
 import type { AttemptClass, HintSource } from '../policy/vocabulary.js';
 import { type BodyPath, DIALECTS } from './dialects.js';
 import { parseHttpDate } from './http-date.js';
-import { field, type Headers, longestWait, readQuotas } from './quota.js';
-import { parseWait } from './wait-value.js';
+import { field, type Headers, readQuotas } from './quota.js';
+import { longestWait, parseWait } from './wait-value.js';
 import { HEADER, parseRefused, type Refused } from './wire.js';
 
 export interface Hint {

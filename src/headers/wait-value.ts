@@ -39,6 +39,16 @@ export function parseWait(text: string, unitMs: number, serverNowMs: number): Wa
   return atMs === undefined || Number.isNaN(atMs) ? undefined : wait(atMs - serverNowMs, true);
 }
 
+/** A field that was sent twice arrives joined by commas, which dates also hold. The longest wait satisfies both. */
+export function longestWait(value: string, unitMs: number, serverNowMs: number): Wait | undefined {
+  let longest: Wait | undefined;
+  for (const part of value.split(/(?<!\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|[A-Z][a-z]{2,5}day)),/)) {
+    const wait = parseWait(part, unitMs, serverNowMs);
+    if (wait && wait.ms >= (longest?.ms ?? 0)) longest = wait;
+  }
+  return longest;
+}
+
 /** Date.parse alone would roll 31 February into March. */
 function parseIsoTime(value: string): number | undefined {
   return new Date(value.slice(0, 10)).getUTCDate() === Number(value.slice(8, 10)) ? Date.parse(value) : undefined;

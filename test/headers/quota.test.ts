@@ -1,4 +1,4 @@
-import { field, longestWait, readQuotas } from '../../src/headers/quota.js';
+import { field, readQuotas } from '../../src/headers/quota.js';
 
 const NOW_MS = Date.parse('2027-03-09T12:00:00Z');
 const requests = (remaining, resetMs?) => ({ remaining, resetMs, countsRequests: true });
@@ -30,17 +30,6 @@ test.each([
   ['no number from values of the wrong type or sign', { ratelimit: '"a";r="0";t=-1' }, [requests(undefined)]],
 ])('reads %s', (_form, headers, expected) => {
   expect(readQuotas(headers, () => NOW_MS)).toEqual(expected);
-});
-
-test.each([
-  ['the longer of two delays', '3, 20, 5', 20_000],
-  ['a valid delay beside junk', 'junk, 5', 5000],
-  ['one date, though it holds a comma', 'Tue, 09 Mar 2027 12:00:30 GMT', 30_000],
-  ['the later of two dates', 'Tue, 09 Mar 2027 12:00:30 GMT, Tuesday, 09-Mar-27 12:00:40 GMT', 40_000],
-  ['a date against a delay', '45, Tue, 09 Mar 2027 12:00:30 GMT', 45_000],
-  ['nothing from commas alone', ',,', undefined],
-])('a repeated field gives %s', (_behaviour, value, ms) => {
-  expect(longestWait(value, 1000, NOW_MS)?.ms).toBe(ms);
 });
 
 test('a field is read up to 2,048 characters', () => {

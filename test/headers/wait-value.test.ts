@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { parseWait } from '../../src/headers/wait-value.js';
+import { longestWait, parseWait } from '../../src/headers/wait-value.js';
 
 const NOW_MS = Date.parse('2027-03-09T12:00:00Z');
 
@@ -54,4 +54,15 @@ test('every way to write one wait gives that wait', () => {
     expect(forms.map((form) => parseWait(form, 1000, NOW_MS)?.ms)).toEqual(forms.map(() => ms));
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test.each([
+  ['the longer of two delays', '3, 20, 5', 20_000],
+  ['a valid delay beside junk', 'junk, 5', 5000],
+  ['one date, though it holds a comma', 'Tue, 09 Mar 2027 12:00:30 GMT', 30_000],
+  ['the later of two dates', 'Tue, 09 Mar 2027 12:00:30 GMT, Tuesday, 09-Mar-27 12:00:40 GMT', 40_000],
+  ['a date against a delay', '45, Tue, 09 Mar 2027 12:00:30 GMT', 45_000],
+  ['nothing from commas alone', ',,', undefined],
+])('a repeated field gives %s', (_behaviour, value, ms) => {
+  expect(longestWait(value, 1000, NOW_MS)?.ms).toBe(ms);
 });
