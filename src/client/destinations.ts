@@ -1,7 +1,7 @@
 import type { Options } from 'got';
-import { LRUCache } from 'lru-cache';
 import type { DestinationSettings, NamedSettings } from '../config/destination-settings.js';
 import { Destination, type Target } from '../policy/destination.js';
+import { growingLru } from '../policy/lru.js';
 import { routeKey } from '../policy/route-key.js';
 import type { Store } from '../stores/store.js';
 import type { DestinationSource } from '../telemetry/client-metrics.js';
@@ -16,8 +16,7 @@ export type ClientDestination = Destination & { readonly rules: DestinationSetti
 /** A client's destinations: the configured ones for good, and the most recently used of all others. */
 export class Destinations implements DestinationSource {
   readonly #named = new Map<string, ClientDestination>();
-  // Sized, not counted: with `max` the cache would allocate every slot up front, for each client.
-  readonly #others = new LRUCache<string, ClientDestination>({ maxSize: MAX_ORIGINS, sizeCalculation: () => 1 });
+  readonly #others = growingLru<ClientDestination>(MAX_ORIGINS);
 
   constructor(
     private readonly defaults: DestinationSettings,

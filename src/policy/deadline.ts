@@ -11,6 +11,8 @@ const MAX_MARGIN_MS = 500;
 // An attempt with less time than this would load the server for an answer that nobody waits for.
 const USEFUL_SHARE = 0.1;
 const MAX_USEFUL_MS = 50;
+// However slow replies have been, a call may wait for the rest of its time.
+const MAX_REPLY_SHARE = 0.75;
 
 /** A call's own deadline and the one that it inherits. */
 export class Deadline {
@@ -42,6 +44,12 @@ export class Deadline {
   /** The last moment at which a wait may end. */
   get lastSendAtMs(): number {
     return this.cutAtMs(false) - this.#usefulMs;
+  }
+
+  /** When a call must leave a queue. With less time than a reply takes, it would only use up another call's turn. */
+  lastTurnAtMs(replyMs: number, nowMs: number): number {
+    const { lastSendAtMs } = this;
+    return lastSendAtMs - Math.min(replyMs, (lastSendAtMs - nowMs) * MAX_REPLY_SHARE);
   }
 
   /** Gives back time that the deadline does not govern: a stream's upload. */

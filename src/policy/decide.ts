@@ -54,6 +54,9 @@ const DONE: Decision = { kind: 'done' };
 
 export const stop = (reason: StopReason): Stop => ({ kind: 'stop', reason });
 
+/** The server dealt with the request, whether or not the caller likes its answer. */
+export const isGood = (outcome: Outcome): boolean => outcome.class === 'success' || outcome.class === 'terminal';
+
 /** The server is well, and has only asked this call to wait its turn. */
 export const isWaitingTurn = (outcome: Outcome): boolean =>
   outcome.class === 'throttled' || outcome.stillRunning === true;

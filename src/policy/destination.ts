@@ -1,5 +1,6 @@
-import { LRUCache } from 'lru-cache';
+import type { LRUCache } from 'lru-cache';
 import { Budget, type BudgetRules } from './budget.js';
+import { growingLru } from './lru.js';
 import type { GateRules } from './pacing/gate.js';
 import { Gates } from './pacing/gates.js';
 import type { TakeToken } from './pacing/shared-drain.js';
@@ -81,7 +82,7 @@ export class Destination {
 
   fault(target: Target, nowMs: number): void {
     if (this.rules.maxParked === 0) return;
-    this.#routes ??= new LRUCache({ maxSize: MAX_TROUBLED_ROUTES, sizeCalculation: () => 1 });
+    this.#routes ??= growingLru(MAX_TROUBLED_ROUTES);
     const route = this.#routes.get(target.route) ?? new Parking(this.runtime, this.budget);
     this.#routes.set(target.route, route);
     route.fault(nowMs);

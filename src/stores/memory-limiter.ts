@@ -1,4 +1,5 @@
-import { LRUCache } from 'lru-cache';
+import type { LRUCache } from 'lru-cache';
+import { growingLru } from '../policy/lru.js';
 import type { Allowance, QuotaDecision } from '../policy/quota.js';
 import { QuotaBucket } from '../policy/quota-bucket.js';
 import { QuotaWindow } from '../policy/quota-window.js';
@@ -30,11 +31,9 @@ class RateLimiter implements Limiter {
     private readonly maxKeys: number,
     private readonly now: () => number,
   ) {
-    // Bounded by size, since `max` would allocate room for every key up front.
-    const tier = (): Tier => new LRUCache({ maxSize: maxKeys, sizeCalculation: () => 1 });
-    this.#light = tier();
-    this.#heavy = tier();
-    this.#limited = tier();
+    this.#light = growingLru(maxKeys);
+    this.#heavy = growingLru(maxKeys);
+    this.#limited = growingLru(maxKeys);
     this.#tiers = [this.#light, this.#heavy, this.#limited];
   }
 

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { growingLru } from '../policy/lru.js';
 import type { Claim, ClaimResult, Finished, RecordRules, Records } from './store.js';
 
 interface Entry {
@@ -89,7 +90,7 @@ export class RecordTable {
     for (const [ttlMs, queue] of this.#queues) if (ttlMs !== rules.ttlMs) queue.delete(id);
     let queue = this.#queues.get(rules.ttlMs);
     if (!queue) {
-      queue = new LRUCache({ maxSize: Number.MAX_SAFE_INTEGER, sizeCalculation: () => 1 });
+      queue = growingLru(Number.MAX_SAFE_INTEGER);
       this.#queues.set(rules.ttlMs, queue);
     }
     queue.set(id, { fingerprint, token, takenOver, writtenAtMs: this.now(), leased: true, rules, status });

@@ -1,7 +1,7 @@
-import { LRUCache } from 'lru-cache';
 import * as v from 'valibot';
 import { options, resolveOptions, wholeNumber } from '../config/schema.js';
 import { FleetLedger } from '../policy/fleet-ledger.js';
+import { growingLru } from '../policy/lru.js';
 import { DEFAULT_MAX_KEYS, memoryLimiter } from './memory-limiter.js';
 import { RecordTable } from './memory-records.js';
 import { sharedBudget } from './shared-budget.js';
@@ -29,11 +29,12 @@ export function memoryStore(input: MemoryStoreOptions = {}): Store {
   const { maxKeys, maxRecords, maxAnswersBytes } = resolveOptions('memoryStore()', schema, input);
   const limiters = new Map<string, Limiter>();
   const table = new RecordTable(maxRecords, maxAnswersBytes);
-  const ledgers = new LRUCache<string, FleetLedger>({
-    maxSize: MAX_BUDGETS,
-    sizeCalculation: () => 1,
-    memoMethod: () => new FleetLedger(),
-  });
+  const ledgers = growingLru<FleetLedger>(MAX_BUDGETS);
+  function ledger(name: string): FleetLedger {
+    const found = ledgers.get(name) ?? new FleetLedger();
+    ledgers.set(name, found);
+    return found;
+  }
   return {
     limiter(quota) {
       const limiter = limiters.get(quotaName(quota)) ?? memoryLimiter(quota, maxKeys);
@@ -41,6 +42,6 @@ export function memoryStore(input: MemoryStoreOptions = {}): Store {
       return limiter;
     },
     records: (rules) => table.under(rules),
-    budget: (name, rules) => sharedBudget(rules, (report) => ledgers.memo(name).sync(report, rules, performance.now())),
+    budget: (name, rules) => sharedBudget(rules, (report) => ledger(name).sync(report, rules, performance.now())),
   };
 }

@@ -73,6 +73,17 @@ describe('a call to a server that has only failed', () => {
     expect(call.outcome).toBe('attempts');
   });
 
+  test.each([
+    [3, 1000, 5000],
+    [2, 20_000, 120_000],
+  ])('is served, as one of %d bulk calls in an outage of %d ms, within %d ms', (calls, downMs, withinMs) => {
+    const world = new World(1, ({ atMs }) => ({ class: atMs < downMs ? 'overloaded' : 'success' }));
+    const start = world.client({ deadlineMs: 120_000 });
+    for (let made = 0; made < calls; made++) start({ priority: 'bulk' });
+    expect(share(world.run().calls, succeeded)).toBe(1);
+    expect(latencyMs(world.calls, 1)).toBeLessThan(withinMs);
+  });
+
   test("goes on as soon as another call's reply is good, and has its fourth attempt", () => {
     const world = new World(1, ({ call }) => ({ class: call.atMs === 0 ? 'overloaded' : 'success' }));
     const start = world.client();

@@ -1,4 +1,5 @@
-import { LRUCache } from 'lru-cache';
+import type { LRUCache } from 'lru-cache';
+import { growingLru } from '../lru.js';
 import type { Runtime } from '../runtime.js';
 import { Gate, type GateRules } from './gate.js';
 import type { TakeToken } from './shared-drain.js';
@@ -43,12 +44,8 @@ export class Gates {
     const known = this.find(target);
     if (known) return known;
     const gate = new Gate(this.rules, this.runtime, this.sharedRate?.(target.partition));
-    this.#recent ??= new LRUCache({
-      maxSize: MAX_PARTITIONS,
-      sizeCalculation: () => 1,
-      dispose: (old, partition) => {
-        if (old.busy) this.#busy.set(partition, old);
-      },
+    this.#recent ??= growingLru<Gate>(MAX_PARTITIONS, (old, partition) => {
+      if (old.busy) this.#busy.set(partition, old);
     });
     this.#recent.set(target.partition, gate);
     return gate;

@@ -1,5 +1,5 @@
 import type { Deadline } from '../deadline.js';
-import type { Outcome } from '../decide.js';
+import { isGood, type Outcome } from '../decide.js';
 import type { Target } from '../destination.js';
 import type { PacingCause, Priority, StopReason } from '../vocabulary.js';
 import type { Resume, Waits } from '../waits.js';
@@ -9,8 +9,8 @@ import type { Kind } from './pacer.js';
 
 /** A first attempt that has waited in vain keeps this share of its time to be sent in. */
 const KEPT_SHARE = 0.2;
+/** A standing queue gives every turn to the call with least time left. That must be enough for a slow reply too. */
 const REPLY_MARGIN = 2;
-const MAX_REPLY_SHARE = 0.75;
 
 export type Clearance = 'go' | 'wait' | StopReason;
 
@@ -38,10 +38,7 @@ export class Turn {
     if (!gate) return 'go';
 
     this.#target = target;
-    // A standing queue gives every turn to the call with least time left. That must be enough for a reply, or none succeeds.
-    const { lastSendAtMs } = this.deadline;
-    const expiresAtMs =
-      lastSendAtMs - Math.min(REPLY_MARGIN * destination.usualMs, (lastSendAtMs - nowMs) * MAX_REPLY_SHARE);
+    const expiresAtMs = this.deadline.lastTurnAtMs(REPLY_MARGIN * destination.usualMs, nowMs);
     const cancel = (): void => gate.cancel(applicant);
     const wait = (cause: PacingCause) => this.waits.start({ source: 'pacing', cause, destination }, resume, cancel);
     const applicant: Applicant = {
@@ -85,8 +82,7 @@ export class Turn {
     const { hintMs, report } = outcome;
     const gate = pass?.gate ?? ((refused || report) && rules.pacing ? gates.open(target) : gates.find(target));
     if (!gate) return;
-    const served = outcome.class === 'success' || outcome.class === 'terminal';
-    const kind = !flight ? 'unknown' : refused ? 'refused' : served ? 'served' : 'unknown';
+    const kind = !flight ? 'unknown' : refused ? 'refused' : isGood(outcome) ? 'served' : 'unknown';
     const answer: Answer = { kind, sentAtMs: flight?.sentAtMs ?? 0, hintMs, report };
     gate.answered(target.route, this.#kind, answer, pass);
     this.spread = refused ? gate.lines.of(target.route).pacer.spread : 1;
