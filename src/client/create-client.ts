@@ -1,7 +1,7 @@
 import got, { type Got } from 'got';
 import { type ClientSettings, clientSchema } from '../config/client-options.js';
 import { destinationSettings, namedSettings } from '../config/destination-settings.js';
-import { resolveOptions } from '../config/schema.js';
+import { OptionError, resolveOptions } from '../config/schema.js';
 import { observeDestinations } from '../telemetry/client-metrics.js';
 import type { Classify } from './classify.js';
 import type { OnExhausted } from './dead-letter.js';
@@ -19,8 +19,17 @@ export interface ClientOptions extends ClientSettings {
 
 const schema = clientSchema<Classify, OnExhausted>();
 
+function checkNotGots(options: ClientOptions): void {
+  const name = Object.keys(options ?? {}).find((key) => !(key in schema.entries) && key in got.defaults.options);
+  if (name === undefined) return;
+  throw new OptionError(
+    `createClient(): option "${name}" is got's own. Write createClient().extend({ ${name}: ... }).`,
+  );
+}
+
 /** A got instance that retries within a deadline and a budget. got's own options go through `.extend()` and per call. */
 export function createClient(options: ClientOptions = {}): Got {
+  checkNotGots(options);
   const {
     caller,
     destinations: named,

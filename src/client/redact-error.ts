@@ -1,15 +1,8 @@
-import { redactUrl } from '../headers/redact.js';
+import { redactText } from '../headers/redact.js';
 
-const URL_IN_TEXT = /\bhttps?:\/\/[^\s"]+/g;
 const MAX_CAUSES = 5;
 /** Own properties in which got and Node keep the URL, the headers and the body. */
 const REVEALING = ['options', 'input', 'base'];
-
-const redactText = (text: string): string =>
-  text.replace(URL_IN_TEXT, (url) => {
-    if (!/[?@#]/.test(url)) return url;
-    return URL.canParse(url) ? redactUrl(new URL(url)) : 'an invalid URL';
-  });
 
 /** Makes an error safe to log. Nothing is removed: `error.options` can still be read, but is no longer printed. */
 export function redactError(error: unknown): void {

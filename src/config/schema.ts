@@ -1,5 +1,6 @@
 import { inspect } from 'node:util';
 import * as v from 'valibot';
+import { redactText } from '../headers/redact.js';
 import { MODES, type Mode } from '../policy/vocabulary.js';
 
 // The pieces that every option schema is built from. Each message completes the sentence "It must be ...".
@@ -56,7 +57,12 @@ export function knownOptions({ message }: v.GenericIssue): string[] | undefined 
 }
 
 export const shown = (value: unknown): string =>
-  inspect(value, { depth: 0, maxStringLength: 80, maxArrayLength: 5, breakLength: Infinity });
+  inspect(typeof value === 'string' ? redactText(value) : value, {
+    depth: 0,
+    maxStringLength: 80,
+    maxArrayLength: 5,
+    breakLength: Infinity,
+  });
 
 /** A function is asked for each decision, which is how the mode is switched at run time. */
 export type ModeOption = Mode | (() => Mode);
@@ -73,12 +79,18 @@ export function resolveOptions<Schema extends v.GenericSchema>(
   schema: Schema,
   input: unknown,
 ): v.InferOutput<Schema> {
-  const result = v.safeParse(schema, input, { abortEarly: true });
+  const result = v.safeParse(schema, input, { abortPipeEarly: true });
   if (result.success) return result.output;
 
-  const [issue] = result.issues;
+  // A misspelt option also leaves the right one missing, and is the better clue.
+  const unknown = result.issues.find(knownOptions);
+  const issue = unknown ?? result.issues[0];
   const last = issue.path?.at(-1);
-  const name = last ? `option "${issue.path?.map((step) => step.key).join('.')}"` : 'the options argument';
-  const value = shown(last ? last.value : input);
-  throw new OptionError(`${owner}: ${name} is ${value}, but it must be ${issue.message}.`);
+  const name = last
+    ? `option "${redactText(`${issue.path?.map((step) => step.key).join('.')}`)}"`
+    : 'the options argument';
+  const value = last ? last.value : input;
+  // Nothing says what an unknown option holds: it may be a password, or headers.
+  const secret = unknown && (typeof value === 'string' || typeof value === 'object');
+  throw new OptionError(`${owner}: ${name} is ${secret ? 'set' : shown(value)}, but it must be ${issue.message}.`);
 }

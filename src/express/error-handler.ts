@@ -3,6 +3,7 @@ import { type CallFailure, isCallFailure } from '../context/call-failure.js';
 import { HEADER } from '../headers/wire.js';
 import type { StopReason } from '../policy/vocabulary.js';
 import { markDoNotRetry } from './do-not-retry.js';
+import { checkCalled } from './mounting.js';
 import { type Problem, problem, sendProblem } from './refusal.js';
 
 // Fixed words: got's own message holds the dependency's URL, and with it any secret in the query.
@@ -22,7 +23,8 @@ function problemFor(failure: CallFailure): Problem {
 }
 
 /** Answers a failed outbound call with 502, 503 or 504, and passes every other error on. Mount it after the routes. */
-export function errorHandler(): ErrorRequestHandler {
+export function errorHandler(...none: []): ErrorRequestHandler {
+  checkCalled('errorHandler', none.at(0));
   return function stormbrakeErrorHandler(error: unknown, _req, res, next) {
     if (!isCallFailure(error) || res.headersSent) return next(error);
 

@@ -1,10 +1,11 @@
-import type { NextFunction, Request, RequestHandler, Response } from 'express';
+import type { NextFunction, Request, Response } from 'express';
 import { guardSchema } from '../config/guard-options.js';
 import { type ModeOption, resolveOptions } from '../config/schema.js';
 import { routeKey } from '../policy/route-key.js';
 import type { Priority } from '../policy/vocabulary.js';
 import { reportGuard } from '../telemetry/server-metrics.js';
 import { GuardState } from './guard-state.js';
+import { checkCalled, type Middleware } from './mounting.js';
 import { nodeLoop, watchAccepts } from './node-loop.js';
 import { Passage } from './passage.js';
 import { shareShapes } from './share-shape.js';
@@ -34,13 +35,14 @@ export interface GuardOptions {
 }
 
 /** Sheds overload and retry storms, and ties each request to the outbound calls made for it. */
-export function guard(input: GuardOptions = {}): RequestHandler {
+export function guard(input: GuardOptions = {}): Middleware {
+  checkCalled('guard', input);
   const settings = resolveOptions('guard()', guardSchema, input);
   const state = new GuardState(settings);
   reportGuard(state);
   const isOurs = (watcher: unknown): boolean => watcher instanceof Passage && watcher.guard === state;
 
-  return function stormbrakeGuard(req: Request, res: Response, next: NextFunction): void {
+  function stormbrakeGuard(req: Request, res: Response, next: NextFunction): void {
     shareShapes(req, res);
     const { path } = req;
     // An answer that has begun would never give a place back, and a guard mounted twice would wait for its own.
@@ -55,5 +57,7 @@ export function guard(input: GuardOptions = {}): RequestHandler {
     visit.identify(state.attemptOf(visit, nowMs), priority);
     const route = routeKey(req.method, req.baseUrl + path);
     new Passage(state, stormbrakeGuard, visit, next, route, priority, nowMs).enter(state.groupOf(req), settings.mode());
-  };
+  }
+
+  return stormbrakeGuard as Middleware;
 }

@@ -7,4 +7,5 @@ export { errorHandler } from './error-handler.js';
 export type * from './guard.js';
 export { guard } from './guard.js';
 export { type IdempotencyOptions, type IdempotentRun, idempotency } from './idempotency/index.js';
+export type { Middleware } from './mounting.js';
 export { type RateLimitOptions, rateLimit } from './rate-limit.js';

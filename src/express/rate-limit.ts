@@ -1,10 +1,11 @@
-import type { NextFunction, Request, RequestHandler, Response } from 'express';
+import type { NextFunction, Request, Response } from 'express';
 import { rateLimitSchema } from '../config/rate-limit-options.js';
 import { type ModeOption, OptionError, resolveOptions } from '../config/schema.js';
 import { unusedName } from '../headers/write-rate-limit.js';
 import type { QuotaAlgorithm } from '../policy/quota.js';
 import type { Store } from '../stores/store.js';
 import { serverMetrics } from '../telemetry/server-metrics.js';
+import { checkCalled, type Middleware } from './mounting.js';
 import { announce, earlierWaitMs } from './quota-fields.js';
 import { type Charge, DEFAULT_NAME, QuotaPolicy } from './quota-policy.js';
 import { problem, type Refusal, refuse } from './refusal.js';
@@ -78,7 +79,8 @@ function policiesOf(input: RateLimitOptions | readonly RateLimitOptions[]): Quot
 const stops = (charge: Charge): boolean => charge.objection !== undefined && !charge.shadow;
 
 /** Gives each caller a quota, and answers 429 beyond it. Of a list of policies, a request is charged to all or to none. */
-export function rateLimit(input: RateLimitOptions | readonly RateLimitOptions[]): RequestHandler {
+export function rateLimit(input: RateLimitOptions | readonly RateLimitOptions[]): Middleware {
+  checkCalled('rateLimit', input);
   const policies = policiesOf(input);
   const refusals = new Map(policies.map(({ name }) => [name, quotaRefusal([name], false)]));
   const seen = Symbol('stormbrake.rateLimit');
@@ -145,5 +147,5 @@ export function rateLimit(input: RateLimitOptions | readonly RateLimitOptions[])
     else apply(charges, req, res, next, visit);
   }
 
-  return stormbrakeRateLimit;
+  return stormbrakeRateLimit as Middleware;
 }

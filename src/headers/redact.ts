@@ -16,3 +16,11 @@ export function redactUrl(url: URL): string {
   const query = url.search && `?${redactQuery(url.search.slice(1))}`;
   return `${url.protocol}//${userinfo}${url.host}${url.pathname}${query}`;
 }
+
+const URL_IN_TEXT = /\b(?:http|redis|valkey)s?:\/\/[^\s"]+/g;
+
+export const redactText = (text: string): string =>
+  text.replace(URL_IN_TEXT, (url) => {
+    if (!/[?@#]/.test(url)) return url;
+    return URL.canParse(url) ? redactUrl(new URL(url)) : 'an invalid URL';
+  });

@@ -17,7 +17,7 @@ test.each([
   [{ budget: { cap: -1 } }, 'option "budget.cap" is -1'],
   [{ retryWrites: 'yes' }, `is 'yes', but it must be true, false or 'throttled'`],
   [{ caller: 'a\r\nb' }, 'option "caller"'],
-  [{ prefixUrl: 'http://a' }, 'option "prefixUrl"'],
+  [{ prefixUrl: 'http://a' }, `option "prefixUrl" is got's own. Write createClient().extend({ prefixUrl: ... })`],
   [{ destinations: { 'api.example.com': {} } }, '"destinations.api.example.com" must have an "origin"'],
   [{ destinations: { api: { origin: 'https://a.example/v1' } } }, 'must be an origin with no path'],
   [

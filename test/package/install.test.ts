@@ -111,6 +111,20 @@ describe('the tarball', () => {
   );
 });
 
+const TYPED_ROUTES = `
+import express, { type RequestHandler } from 'express';
+import { guard, idempotency, rateLimit } from 'stormbrake/express';
+const limit = rateLimit({ limit: 1, windowMs: 1 });
+export const all: RequestHandler[] = [guard(), limit];
+express()
+  .use(guard(), limit)
+  .use('/a', [limit])
+  .post('/a/:id', guard(), limit, idempotency({ scope: (req) => req.ip }), (req, res) => {
+    res.json([req.params.id.toUpperCase(), req.body.any, req.query.any, res.locals.any.thing]);
+  })
+  .get<{ id: string }, number>('/b/:id', limit, (req, res) => void res.json(req.params.id.length));
+`;
+
 describe('with every optional peer installed', () => {
   const project = new Project('peers');
   beforeAll(async () => {
@@ -144,7 +158,7 @@ describe('with every optional peer installed', () => {
     'the declarations compile whole, from an ES module and from CommonJS',
     async () => {
       const source = ENTRY_POINTS.map((entry, index) => `export * as entry${index} from '${entry}';`).join('\n');
-      for (const file of ['types.mts', 'types.cts']) project.write(file, source);
+      for (const file of ['types.mts', 'types.cts']) project.write(file, source + TYPED_ROUTES);
       const strictest = { noEmit: true, skipLibCheck: false, exactOptionalPropertyTypes: true };
       const { stdout, stderr } = await project.compile(['types.mts', 'types.cts'], { ...strictest, listFiles: true });
       expect(stdout).toContain('node_modules/stormbrake/dist/express/index.d.ts');

@@ -1,17 +1,13 @@
 import type { Request } from 'express';
 import { digest } from '../../stores/digest.js';
 import { wrongResult } from '../callback-result.js';
+import { MountingError } from '../mounting.js';
 import { canonicalText } from './canonical.js';
 
 export const OWNER = 'idempotency()';
 
 /** The caller's fault, where a thrown error is the application's. */
 export type BodyFault = 'unparsed' | 'undescribed' | 'too-deep';
-
-export class MountingError extends Error {
-  override readonly name = 'MountingError';
-  readonly code = 'ERR_STORMBRAKE_MOUNTING';
-}
 
 const hasBody = ({ headers }: Request): boolean =>
   headers['transfer-encoding'] !== undefined || Number(headers['content-length']) > 0;

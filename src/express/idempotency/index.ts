@@ -1,4 +1,4 @@
-import type { NextFunction, Request, RequestHandler, Response } from 'express';
+import type { NextFunction, Request, Response } from 'express';
 import { idempotencySchema } from '../../config/idempotency-options.js';
 import { resolveOptions } from '../../config/schema.js';
 import { parseIdempotencyKey } from '../../headers/idempotency-key.js';
@@ -14,11 +14,12 @@ import {
   storeFallbacks,
 } from '../../telemetry/store-metrics.js';
 import { wrongResult } from '../callback-result.js';
+import { checkCalled, type Middleware, MountingError } from '../mounting.js';
 import { type Problem, sendProblem } from '../refusal.js';
 import { shareShapes } from '../share-shape.js';
 import { refuseForStore } from '../store-refusal.js';
 import { Visit } from '../visit.js';
-import { fingerprintOf, MountingError, OWNER } from './fingerprint.js';
+import { fingerprintOf, OWNER } from './fingerprint.js';
 import { INVALID, MISMATCH, notKept, RUNNING, UNKNOWN } from './problems.js';
 import { watchRun } from './run.js';
 import { replay } from './stored-answer.js';
@@ -75,7 +76,8 @@ function scopeText(scope: unknown): string {
 }
 
 /** Runs a write once for each Idempotency-Key, and answers its repeats with the first answer. */
-export function idempotency(input: IdempotencyOptions): RequestHandler {
+export function idempotency(input: IdempotencyOptions): Middleware {
+  checkCalled('idempotency', input);
   const settings = resolveOptions(OWNER, idempotencySchema, input);
   const { ttlMs, leaseMs, whenUnknown, store = memoryStore() } = settings;
   const records = store.records({ ttlMs, leaseMs, takeOver: whenUnknown === 'run' });
@@ -157,5 +159,5 @@ export function idempotency(input: IdempotencyOptions): RequestHandler {
     }
   }
 
-  return stormbrakeIdempotency;
+  return stormbrakeIdempotency as Middleware;
 }
