@@ -103,6 +103,13 @@ describe.each([
   });
 });
 
+test.each([300, 700])('RateLimit fields hardly slow clients that share 8 places of %d ms', (windowMs) => {
+  const settings = { ...usual('concurrency'), windowMs, priority: 'interactive' };
+  const seeds = Array.from({ length: 21 }, (_, index) => index + 1);
+  const [shown, hidden] = [true, false].map((headers) => seeds.map((seed) => batch(seed, { ...settings, headers })));
+  expect(median(shown, 'finish')).toBeLessThan(1.07 * median(hidden, 'finish'));
+});
+
 test.each(RATE_SHAPES)('a %s limit that was hardly used is not taken for a concurrency limit', (shape) => {
   const world = new World(1, provider({ ...usual(shape), headers: true, workMs: 100 }));
   const start = world.client({ deadlineMs: 60_000 });

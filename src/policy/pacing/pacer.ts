@@ -3,7 +3,7 @@ import type { PacingCause } from '../vocabulary.js';
 import { type Answer, MAX_HOLD_MS } from './answer.js';
 import type { Demand } from './demand.js';
 import { type Grounds, LearnedLimit } from './learned-limit.js';
-import { ReportedQuota } from './reported-quota.js';
+import { FRESH_REPORT_MS, ReportedQuota } from './reported-quota.js';
 
 /** `first` and `refused` are calls that somebody waits for, before and after a quota has turned them away. */
 export type Kind = 'first' | 'refused' | 'bulk';
@@ -45,6 +45,7 @@ export class Pacer {
   #nextScoutAtMs = -Infinity;
   #retryCredit = 0;
   #refusals = 0;
+  #slowReplies = false;
 
   constructor(
     private readonly runtime: Runtime,
@@ -80,7 +81,9 @@ export class Pacer {
   readyAtMs(kind: Kind, nowMs: number, arriving: boolean, backlog: number): number {
     const { learned, reported } = this;
     const keptFor = this.#keptFor(kind, nowMs);
-    const overruled = reported.vague && learned.concurrency !== undefined;
+    // A near reset on a slow reply may have passed already, and a refused call has waited out one such hint.
+    const overruled =
+      reported.vague && (learned.concurrency !== undefined || (kind === 'refused' && this.#slowReplies));
     const reportedAtMs = overruled ? nowMs : reported.readyAtMs(nowMs, this.learned.inFlight, keptFor);
     if (this.#bypasses(kind, nowMs, arriving)) return reportedAtMs;
     // On a refusal or two, calls that are already waiting go as scouts too, one at a time.
@@ -118,6 +121,7 @@ export class Pacer {
     const scouted = ticket?.early === true && ticket.grounds === 'bypass';
     this.learned.answered(answer, ticket?.grounds ?? 'bypass', kind === 'bulk', nowMs);
     if (report) this.reported.note(report, sentAtMs, nowMs);
+    if (answer.kind === 'served') this.#slowReplies = nowMs - sentAtMs > FRESH_REPORT_MS;
     if (answer.kind === 'served' && ticket?.forbidden) this.reported.distrust(nowMs);
     if (answer.kind === 'refused') this.#refused(kind, scouted, nowMs);
     else if (answer.kind === 'served' && scouted) {

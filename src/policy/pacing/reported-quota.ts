@@ -9,7 +9,7 @@ const FALL_WEIGHT = 0.15;
 const MAX_FALL = 32;
 const DISTRUST_MS = 60_000;
 /** How long the first request after a reset is given to bring a new report. */
-const FRESH_REPORT_MS = 250;
+export const FRESH_REPORT_MS = 250;
 
 /** The quota left as RateLimit fields report it, less the requests that are on their way. */
 export class ReportedQuota {
