@@ -1,3 +1,4 @@
+import { Acquittal } from './acquittal.js';
 import { Latency, type Queue } from './latency.js';
 import { Patience } from './patience.js';
 import { Rate } from './rate.js';
@@ -10,6 +11,8 @@ const CROWD_STRIDES = 10;
 const STRIDE_WEIGHT = 0.1;
 const SETTLED_GOALS = 5;
 const PROMPT_FACTOR = 1.25;
+/** Bulk work that gives way holds the latency at about the goal, which the evidence must not have to pass. */
+const NEAR_GOAL = 0.7;
 
 /**
  * Watches a stream of requests for a queue behind the handler. It follows the front: the latest-started request that
@@ -18,6 +21,7 @@ const PROMPT_FACTOR = 1.25;
  */
 export class Flow {
   readonly latency = new Latency();
+  readonly acquittal = new Acquittal();
   /** Requests so far started, which numbers them. */
   started = 0;
   /** The latency of the request at the front. */
@@ -61,14 +65,30 @@ export class Flow {
   }
 
   /** Whether `count` requests are more than the front would pass in `goalMs`. */
-  crowdedBy(count: number, nowMs: number): boolean {
+  #crowdedBy(count: number, nowMs: number): boolean {
     return count > MIN_CROWD && count > MIN_CROWD + this.pace(nowMs) * this.goalMs;
+  }
+
+  /** More requests are in hand than the front can pass in time, and more keep coming. */
+  surging(nowMs: number): boolean {
+    return this.strain?.surging(nowMs) === true && this.#crowdedBy(this.pending, nowMs);
+  }
+
+  saturated(nowMs: number): boolean {
+    if (!this.strain?.saturated(nowMs) || this.frontMs < NEAR_GOAL * this.goalMs) return false;
+    return !this.acquittal.confirmedBy(this.#front, nowMs);
+  }
+
+  /** A limit was a mistake, so the evidence for it goes too. It was holding `waiting` requests. */
+  acquit(waiting: number, nowMs: number): void {
+    this.strain = undefined;
+    this.acquittal.grant(this.started, waiting, nowMs);
   }
 
   arrive({ priority, arrivedAtMs, deadlineAtMs }: Job, waiting: number): void {
     (priority === 'bulk' ? this.#bulk : this.#plain).observe(deadlineAtMs - arrivedAtMs, arrivedAtMs);
     this.patience = this.#plain.anyone(arrivedAtMs) ? this.#plain : this.#bulk;
-    if (!this.crowdedBy(this.pending + waiting, arrivedAtMs)) this.strain = undefined;
+    if (!this.#crowdedBy(this.pending + waiting, arrivedAtMs)) this.strain = undefined;
     else if (this.strain) this.strain.arrive();
     else this.strain = new Strain(this.#settledRate(arrivedAtMs), arrivedAtMs);
   }
@@ -93,7 +113,8 @@ export class Flow {
     this.#firstAnswerAtMs = Math.min(this.#firstAnswerAtMs, nowMs);
     this.#pace.add(passed, this.goalMs, nowMs);
     this.#settledPace.add(passed, SETTLED_GOALS * this.goalMs, nowMs);
-    this.strain?.advance(passed, ms, ms <= PROMPT_FACTOR * this.latency.usualMs);
+    if (!this.strain || this.acquittal.dismisses(this.#front)) return;
+    this.strain.advance(passed, ms, ms <= PROMPT_FACTOR * this.latency.usualMs);
   }
 
   /** A young average has not yet filled, and is scaled up to make good the missing part. */

@@ -1,5 +1,5 @@
 import { Flow } from './flow.js';
-import { InFlightLimit, NEAR_GOAL } from './in-flight-limit.js';
+import { InFlightLimit } from './in-flight-limit.js';
 import type { RouteLoad } from './route-load.js';
 import { RouteTable } from './route-table.js';
 import type { Job, Ticket } from './ticket.js';
@@ -40,8 +40,8 @@ export class Lane {
     if (!flow.strain && !this.#flow.strain && !this.#limit) return;
 
     const overdue = !route.stalled && route.overdue(nowMs);
-    if (!this.#limit && saturated(this.#flow, nowMs)) this.#coverDelayed(nowMs);
-    if (!route.limited && (overdue || saturated(flow, nowMs) || this.#limit?.sharedBy(route, this.#flow, nowMs))) {
+    if (!this.#limit && this.#flow.saturated(nowMs)) this.#coverDelayed(nowMs);
+    if (!route.limited && (overdue || flow.saturated(nowMs) || this.#limit?.sharedBy(route, this.#flow, nowMs))) {
       this.#impose(flow, nowMs).cover(route, nowMs);
     }
     if (overdue && route.silenceMs(nowMs) >= route.lateMs) route.stalled = true;
@@ -69,7 +69,7 @@ export class Lane {
    */
   givesWay({ job, route, limited }: Ticket, nowMs: number): boolean {
     if (job.priority !== 'bulk' || limited || !this.#flow.hasPlainCallers) return false;
-    return surging(route.flow, nowMs) || surging(this.#flow, nowMs);
+    return route.flow.surging(nowMs) || this.#flow.surging(nowMs);
   }
 
   /** How long a request of this route would take once started. */
@@ -125,9 +125,10 @@ export class Lane {
       if (ms <= route.flow.goalMs && route.flow.pending < route.flow.crowd) this.#free(route);
     }
     // No queue lets a latecomer through promptly. The others wait for something else, such as a call to this service.
-    if (ticket.probe && overtook && ms <= route.flow.goalMs) this.#acquit(route);
-    if (route.limited) this.#limit?.answered(ticket, ms, nowMs);
-    if (this.#limit?.routes.size === 0) this.#limit = undefined;
+    if (ticket.probe && overtook && ms <= route.flow.goalMs) this.#acquit(route, nowMs);
+    const limit = this.#limit;
+    if (!limit || !route.limited || limit.answered(ticket, ms, nowMs)) return;
+    for (const covered of limit.routes) this.#acquit(covered, nowMs);
   }
 
   /** Frees the ticket's place, if it has one. */
@@ -151,7 +152,7 @@ export class Lane {
   /** Called while requests wait, since no arrival or answer may come. */
   review(nowMs: number): void {
     this.#forgetAbandoned(nowMs);
-    for (const route of this.#limit?.routes ?? []) if (route.knotted(nowMs)) this.#acquit(route);
+    for (const route of this.#limit?.routes ?? []) if (route.knotted(nowMs)) this.#acquit(route, nowMs);
   }
 
   #forgetAbandoned(nowMs: number): void {
@@ -176,9 +177,9 @@ export class Lane {
     if (this.#limit?.routes.size === 0) this.#limit = undefined;
   }
 
-  /** The limit was a mistake, so the evidence for it goes too. */
-  #acquit(route: RouteLoad): void {
-    route.flow.strain = this.#flow.strain = undefined;
+  #acquit(route: RouteLoad, nowMs: number): void {
+    route.flow.acquit(route.room.size, nowMs);
+    this.#flow.acquit(this.waiting, nowMs);
     this.#free(route);
   }
 
@@ -190,13 +191,8 @@ export class Lane {
   }
 
   #impose({ latency, goalMs }: Flow, nowMs: number): InFlightLimit {
+    this.#flow.acquittal.revoke();
     this.#limit ??= new InFlightLimit(latency.usualMs, goalMs, nowMs);
     return this.#limit;
   }
 }
-
-const surging = (flow: Flow, nowMs: number): boolean =>
-  flow.strain?.surging(nowMs) === true && flow.crowdedBy(flow.pending, nowMs);
-
-const saturated = (flow: Flow, nowMs: number): boolean =>
-  flow.strain?.saturated(nowMs) === true && flow.frontMs >= NEAR_GOAL * flow.goalMs;

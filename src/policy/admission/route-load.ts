@@ -129,7 +129,8 @@ export class RouteLoad {
    */
   knotted(nowMs: number): boolean {
     if (this.stalled || this.room.size === 0) return false;
-    const longMs = KNOT_GOALS * this.flow.goalMs;
+    // A slow handler's answers are far apart even when nothing is wrong.
+    const longMs = Math.max(KNOT_GOALS * this.flow.goalMs, this.flow.frontMs / 2);
     const content = ({ leftAtMs, job }: Ticket): boolean => leftAtMs === Infinity && nowMs < job.deadlineAtMs;
     const { oldest } = this.#pending;
     if (oldest && content(oldest) && Math.min(oldest.serviceMs(nowMs), nowMs - this.#answeredAtMs) >= longMs)

@@ -27,8 +27,9 @@ export class RouteTable {
     if (this.#routes.size >= MAX_ROUTES) return this.#rare;
 
     const sightings = (this.#sightings.get(key) ?? 0) + 1;
-    // A new entry knows nothing, so splitting one off in an overload would let its requests round the limit.
-    if (sightings < SIGHTINGS || this.#rare.limited || this.#rare.flow.strain) {
+    const { limited, flow } = this.#rare;
+    // A new entry knows nothing: its requests would get round a limit, or bring back one that was a mistake.
+    if (sightings < SIGHTINGS || limited || flow.strain || flow.acquittal.stands(nowMs)) {
       if (this.#sightings.size >= MAX_CANDIDATES) this.#sightings.clear();
       this.#sightings.set(key, sightings);
       return this.#rare;

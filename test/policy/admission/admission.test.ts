@@ -8,6 +8,7 @@ import {
   overload,
   rogueOnQuietRoute,
   servedShare,
+  slowingSurge,
   slowUploads,
 } from './scenarios.js';
 import { World } from './world.js';
@@ -182,10 +183,27 @@ test('a limit from a busy spell is lifted, though light traffic still touches it
   expect(limits.map(Number.isFinite)).toEqual([true, false]);
 });
 
-test('a limit that was a mistake is corrected before it refuses anyone, when a surge meets a handler that slows to 7 s', () => {
-  const { refused } = calm(1, 'a step in load while the handler slows by degrees', { time: 10 });
-  expect(refused).toBe(0);
+describe('when a surge meets work that slows to 7 s, the limit is seen to be a mistake before it refuses anyone', () => {
+  test.each([{}, { rate: 10 }, { rate: 10, spread: 'wide' }])(
+    'if the requests themselves get slower: %j',
+    (options) => {
+      expect(calm(1, 'a step in load while the handler slows by degrees', { time: 10, ...options }).refused).toBe(0);
+    },
+  );
+
+  test.each([{}, { routes: 10 }, { perSecond: 50 }])('if the handler does, with timeouts of 10 s: %j', (options) => {
+    const { world, refused } = slowingSurge(4, { fromMs: 200, lengthMs: 15_000, ...options });
+    expect(refused).toBe(0);
+    expectSettled(world);
+  });
 });
+
+test.each([{ toMs: 500 }, { toMs: 500, timeoutMs: 1000 }])(
+  'a pool that slows in a surge stays limited: %j',
+  (options) => {
+    expect(slowingSurge(1, { workers: 10, ...options }).goodput).toBeGreaterThan(0.85);
+  },
+);
 
 test('groups and routes without end are folded, and still served', () => {
   const world = new World(1);
