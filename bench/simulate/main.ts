@@ -1,5 +1,5 @@
 // The client's policy under a virtual clock, with fleets too large to run for real. Usage: [clients] [seed]
-import { outage, STOCK_GOT } from '../../test/simulation/outages.js';
+import { outage } from '../../test/simulation/outages.js';
 
 const [clients, seed] = [Number(process.argv[2] ?? 10_000), Number(process.argv[3] ?? 1)];
 if (![clients, seed].every((value) => Number.isInteger(value) && value >= 1 && value <= 20_000)) {
@@ -7,13 +7,16 @@ if (![clients, seed].every((value) => Number.isInteger(value) && value >= 1 && v
   process.exit(2);
 }
 
-const RULES = { stormbrake: {}, 'backoff alone': STOCK_GOT };
+const RULES = {
+  stormbrake: {},
+  // got's own: three attempts, 1 s and 2 s apart on average, with nothing to stop them.
+  'backoff alone': { budget: false, maxAttempts: 3, backoff: { jitter: 'equal', baseMs: 667 } },
+};
 const FLEETS = [
   { each: 2, downMs: 10_000 },
   { each: 2, downMs: 4000 },
   { each: 0.2, downMs: 10_000 },
   { each: 0.2, downMs: 120_000 },
-  { each: 0.01, downMs: 10_000 },
 ];
 const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 

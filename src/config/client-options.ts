@@ -30,7 +30,7 @@ export interface CallOptions {
   readonly attemptTimeoutMs?: number;
   /** Longest wait for DNS, TCP and TLS together. @default 3_050 */
   readonly connectTimeoutMs?: number;
-  /** Attempts in all, counting the first; 1 turns retries off. @default 4; 3 in an outage; 10 while waiting for a quota */
+  /** Attempts in all, counting the first; 1 turns retries off. @default 4, or 10 while waiting for a quota */
   readonly maxAttempts?: number;
   /** `'throttled'`: this API's 429 means "did not run". `true`: it also honours Idempotency-Key. @default false */
   readonly retryWrites?: RetryWrites;

@@ -71,10 +71,6 @@ export class Call {
     return this.#recovery?.departed?.as === 'probe';
   }
 
-  get inOutage(): boolean {
-    return this.#recovery?.inOutage ?? false;
-  }
-
   get budgetSpent(): number {
     return this.#recovery?.budgetSpent ?? 0;
   }
@@ -148,7 +144,7 @@ export class Call {
     const cancel = this.runtime.at(this.runtime.now() + retry.delayMs, () => {
       done();
       if (free) resume();
-      else this.#troubled().pass(target, retry, resume);
+      else this.#troubled().pass(target, resume);
     });
   }
 
@@ -175,7 +171,6 @@ export class Call {
       destination.good(target, nowMs, nowMs - sentAtMs, this.rules.attemptTimeoutMs, wasParked);
     } else if (outcome.class !== 'aborted' && !isWaitingTurn(outcome) && !outcome.vetoed && !outcome.refused) {
       destination.fault(target, nowMs);
-      this.#troubled().faulted(target, nowMs);
     }
     return target;
   }

@@ -33,8 +33,6 @@ export interface Progress {
   readonly attempts: number;
   /** Attempts that did not merely have to wait their turn. */
   readonly faults: number;
-  /** All that is known points to an outage, and not to bad luck, so a fourth attempt would only add to it. */
-  readonly inOutage?: boolean;
   readonly previousBackoffMs: number;
   /** The longest wait that still leaves the next attempt useful time. */
   readonly roomMs: number;
@@ -47,7 +45,6 @@ export type Stop = { kind: 'stop'; reason: StopReason };
 export type Decision = { kind: 'done' } | Retry | Stop;
 
 const DEFAULT_MAX_FAULTS = 4;
-const MAX_FAULTS_IN_OUTAGE = 3;
 const DEFAULT_MAX_ATTEMPTS = 10;
 const UNHINTED_THROTTLE_BASE_MS = 1000;
 const DONE: Decision = { kind: 'done' };
@@ -61,13 +58,11 @@ export const isGood = (outcome: Outcome): boolean => outcome.class === 'success'
 export const isWaitingTurn = (outcome: Outcome): boolean =>
   outcome.class === 'throttled' || outcome.stillRunning === true;
 
-type Faults = Pick<Progress, 'faults' | 'inOutage'>;
-
-const defaultMaxFaults = ({ inOutage }: Faults): number => (inOutage ? MAX_FAULTS_IN_OUTAGE : DEFAULT_MAX_FAULTS);
-
 /** The next attempt is the call's last, and not merely its second. */
-export const isNearlySpent = (progress: Faults, { maxAttempts }: RetryRules): boolean =>
-  progress.faults > 1 && progress.faults === (maxAttempts ?? defaultMaxFaults(progress)) - 1;
+export const isNearlySpent = (
+  { faults }: Pick<Progress, 'faults'>,
+  { maxAttempts = DEFAULT_MAX_FAULTS }: RetryRules,
+): boolean => faults > 1 && faults === maxAttempts - 1;
 
 /** What the call alone implies. The budget and the route's health, which calls share, are asked afterwards. */
 export function decide(outcome: Outcome, progress: Progress, rules: RetryRules, random: () => number): Decision {
@@ -77,7 +72,7 @@ export function decide(outcome: Outcome, progress: Progress, rules: RetryRules, 
 
   const { attempts, faults, previousBackoffMs, roomMs, spread = 1 } = progress;
   const maxAttempts = outcome.resend && rules.oneResend ? 2 : rules.maxAttempts;
-  if (attempts >= (maxAttempts ?? DEFAULT_MAX_ATTEMPTS) || faults >= (maxAttempts ?? defaultMaxFaults(progress))) {
+  if (attempts >= (maxAttempts ?? DEFAULT_MAX_ATTEMPTS) || faults >= (maxAttempts ?? DEFAULT_MAX_FAULTS)) {
     return stop('attempts');
   }
   if (roomMs <= 0) return stop('deadline');

@@ -10,8 +10,6 @@ import type { Runtime } from './runtime.js';
 const MAX_TROUBLED_ROUTES = 256;
 const USUAL_WEIGHT = 0.05;
 const SLOW_CREDIT = 0.1;
-/** A destination that needs no retry in this many replies fails too seldom for four attempts to matter. */
-const FLAKY_FOR_REPLIES = 20;
 
 export interface DestinationRules extends GateRules {
   readonly budget: BudgetRules | false;
@@ -46,7 +44,6 @@ export class Destination {
   /** How long replies take while nothing is parked. */
   usualMs = 0;
   #replies = 0;
-  #flakyForReplies = 0;
   #routes: LRUCache<string, Parking> | undefined;
 
   constructor(
@@ -65,16 +62,6 @@ export class Destination {
     return this.#routes?.size ? this.#routes.get(target.route) : undefined;
   }
 
-  /** The route has given only faults since `atMs`, and retries here have not lately been seen to work. */
-  seemsDownSince(target: Target, atMs: number): boolean {
-    return this.#flakyForReplies === 0 && this.troubled(target)?.failingSince(atMs) === true;
-  }
-
-  /** A retry that was not parked has succeeded. */
-  retryWorked(): void {
-    this.#flakyForReplies = FLAKY_FOR_REPLIES;
-  }
-
   sent(target: Target, nowMs: number): void {
     this.whole.sent(nowMs);
     this.troubled(target)?.sent(nowMs);
@@ -87,7 +74,6 @@ export class Destination {
     this.#routes.set(target.route, route);
     route.fault(nowMs);
     this.whole.fault(nowMs);
-    if (this.whole.down) this.#flakyForReplies = 0;
   }
 
   /**
@@ -96,7 +82,6 @@ export class Destination {
    */
   good(target: Target, nowMs: number, tookMs: number, timeoutMs: number, wasParked: boolean): void {
     if (this.parked === 0) this.usualMs += (tookMs - this.usualMs) * Math.max(USUAL_WEIGHT, 1 / ++this.#replies);
-    if (this.#flakyForReplies > 0) this.#flakyForReplies--;
     const prompt = tookMs < (this.usualMs + timeoutMs) / 2;
     const credits = Number(wasParked) + (prompt ? 1 : SLOW_CREDIT);
     this.whole.good(nowMs, credits);

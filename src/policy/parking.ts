@@ -23,8 +23,6 @@ const MAX_PROBE_GAP_MS = 4000;
 // Before a parked call is given up, the route is tried once more, unless something else has just tried it.
 const LAST_CHANCE_LEAD_MS = 500;
 const LAST_CHANCE_QUIET_MS = 1500;
-/** A call that can be parked for less than this would get no last chance. */
-export const LAST_CHANCE_NEEDS_MS = LAST_CHANCE_LEAD_MS + LAST_CHANCE_QUIET_MS;
 /** A fleet rations its probes. One that was not granted has been asked for, and the answer comes this soon. */
 const ASK_AGAIN_MS = 100;
 const PROBE_CANDIDATES = 16;
@@ -66,11 +64,6 @@ export class Parking {
   /** Nothing is parked and the last reply was good, so there is nothing to remember. */
   get idle(): boolean {
     return this.#faults === 0 && this.#parked.size === 0 && !this.#probing;
-  }
-
-  /** No good reply has come since the fault at `atMs`. */
-  failingSince(atMs: number): boolean {
-    return this.#faults > 0 && this.#firstFaultAtMs <= atMs;
   }
 
   /** How long the current run of faults has lasted; 0 unless the route is down. */

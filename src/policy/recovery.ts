@@ -1,8 +1,8 @@
 import type { Budget } from './budget.js';
 import type { Call } from './call.js';
-import { isNearlySpent, type Outcome, type Retry } from './decide.js';
+import { isNearlySpent, type Outcome } from './decide.js';
 import type { Destination, Target } from './destination.js';
-import { type Departure, LAST_CHANCE_NEEDS_MS, type Parked, type Parking } from './parking.js';
+import type { Departure, Parked, Parking } from './parking.js';
 import type { Runtime } from './runtime.js';
 import type { StopReason } from './vocabulary.js';
 import type { Resume } from './waits.js';
@@ -20,7 +20,6 @@ export class Recovery {
   departed: { readonly from: Parking; readonly as: Departure } | undefined;
   #loan: Budget | undefined;
   #parkedMs = 0;
-  #firstFault: { target: Target; atMs: number } | undefined;
 
   /** `enforce` says whether a reason to stop holds, which in shadow mode it does not. */
   constructor(
@@ -29,27 +28,12 @@ export class Recovery {
     private readonly enforce: (reason: StopReason, target: Target) => boolean,
   ) {}
 
-  get inOutage(): boolean {
-    const { maxAttempts, backoff, priority } = this.call.rules;
-    // A user who has set the attempts, or capped the waits at less than parking takes, gets just that.
-    if (!this.#firstFault || maxAttempts !== undefined || backoff.capMs < MAX_PARKED_MS) return false;
-    const { target, atMs } = this.#firstFault;
-    // Parked bulk work keeps its last attempt for minutes, so it needs the one before to find that a short outage is over.
-    if (priority === 'bulk' && target.destination.troubled(target)?.down) return false;
-    return target.destination.seemsDownSince(target, atMs);
-  }
-
-  faulted(target: Target, nowMs: number): void {
-    this.#firstFault ??= { target, atMs: nowMs };
-  }
-
   /** Gives back what the attempt held. Without a target, it was never sent. */
   settle(outcome: Outcome, target: Target | undefined, nowMs: number): void {
     const { departed } = this;
     const loan = this.#loan;
     this.departed = this.#loan = undefined;
     loan?.settle(target !== undefined && outcome.class !== 'success', nowMs);
-    if (loan && outcome.class === 'success') target?.destination.retryWorked();
     if (departed?.as === 'probe') departed.from.probeEnded();
   }
 
@@ -75,46 +59,24 @@ export class Recovery {
   }
 
   /** Resumes a retry that has had its backoff, once the budget and the route allow it. */
-  pass(target: Target, retry: Retry, resume: Resume): void {
+  pass(target: Target, resume: Resume): void {
     const { destination } = target;
     const way = this.wayOn(target);
-    const route = destination.troubled(target);
-    const patienceMs = MAX_PARKED_MS - this.#parkedMs;
-    if (way === 'token' && route && this.#keepsLastAttempt(destination, retry)) {
-      this.#parkRetry(route, target, patienceMs, resume);
-    } else if (way === 'token') {
+    if (way === 'token') {
       this.#borrow(destination);
       resume();
     } else if (!this.enforce(way === 'budget' ? way : 'route-down', target)) resume();
     else if (way === 'budget') resume(way);
     else if (!hasRoom(destination)) resume('queue-full');
-    else this.#parkRetry(way, target, this.call.rules.priority === 'bulk' ? Infinity : patienceMs, resume);
+    else this.#parkRetry(way, target, resume);
   }
 
-  /**
-   * A client that calls seldom never sees enough faults to take a route for down, and would spend its attempts in the
-   * first moment of an outage. So it keeps the last one, as a parked call does. A server's hint has said when to return.
-   */
-  #keepsLastAttempt(destination: Destination, { source }: Retry): boolean {
-    const { rules, roomMs } = this.call;
-    const mayPark = !rules.shadow && hasRoom(destination) && roomMs > LAST_CHANCE_NEEDS_MS;
-    return mayPark && source === 'backoff' && this.inOutage && this.#nearlySpent;
-  }
-
-  get #nearlySpent(): boolean {
-    return isNearlySpent({ faults: this.call.faults, inOutage: this.inOutage }, this.call.rules);
-  }
-
-  #parkRetry(way: Parking, target: Target, patienceMs: number, resume: Resume): void {
+  #parkRetry(way: Parking, target: Target, resume: Resume): void {
+    const patienceMs = this.call.rules.priority === 'bulk' ? Infinity : MAX_PARKED_MS - this.#parkedMs;
     const { destination } = target;
     const nowMs = this.runtime.now();
     const untilMs = Math.min(this.call.deadline.lastTurnAtMs(destination.usualMs, nowMs), nowMs + patienceMs);
     const expired = (): void => {
-      const patient = way.down && this.call.rules.priority === 'bulk';
-      if (patient && patienceMs < Infinity) {
-        this.#parkRetry(way, target, Infinity, resume);
-        return;
-      }
       // The route may be back, with the ramp yet to reach this call.
       const rescued = !way.down && this.wayOn(target) === 'token';
       if (rescued) this.#borrow(destination);
@@ -139,7 +101,7 @@ export class Recovery {
     const parked: Parked = {
       expiresAtMs,
       attempts: this.call.attempts,
-      nearlySpent: this.#nearlySpent,
+      nearlySpent: isNearlySpent(this.call, this.call.rules),
       leave: (departure) => {
         destination.parked--;
         this.#parkedMs += this.runtime.now() - parkedAtMs;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expectSound } from './invariants.js';
-import { flaky, outage, STOCK_GOT } from './outages.js';
+import { flaky, outage } from './outages.js';
 import { latencyMs, share, succeeded, World } from './world.js';
 
 describe.each([
@@ -44,62 +44,6 @@ test('a burst that fails whole is rescued whole, though the route is back before
 test('a fleet of small clients settles to one attempt a call', () => {
   expect(outage(1, { clients: 50 }).load).toBeLessThan(1.3);
   expect(outage(1, { clients: 50, downMs: 100_000 }).load).toBeLessThan(1.1);
-});
-
-describe.each([2, 5, 100])('clients that each call every %d s', (gapS) => {
-  test.each([6000, 10_000, 30_000])('send less than stock got in an outage of %d ms, and rescue more', (downMs) => {
-    const fleet = { clients: 100 * gapS, downMs };
-    const [ours, got] = [outage(1, fleet), outage(1, { ...fleet, options: STOCK_GOT })];
-    expect(ours.load).toBeLessThan(got.load);
-    expect(ours.rescued).toBeGreaterThan(got.rescued);
-  });
-});
-
-describe('a call to a server that has only failed', () => {
-  const PROMPT = [0, 0, 0, 0];
-  test.each([
-    ['keeps its third and last attempt for the end of its parking', {}, {}, [0, 0, 5]],
-    ['does the same as bulk work', { priority: 'bulk', deadlineMs: 120_000 }, {}, [0, 0, 5]],
-    ['keeps nothing back from a short deadline', { deadlineMs: 1500 }, {}, [0, 0, 0]],
-    ['comes back when a hint says', {}, { hintMs: 800 }, [0, 1, 2]],
-    ['makes the attempts that the user set', { maxAttempts: 4 }, {}, PROMPT],
-    ['waits no longer than the user allows', { backoff: { jitter: 'full', baseMs: 10, capMs: 100 } }, {}, PROMPT],
-  ])('%s', (_name, own, answer, seconds) => {
-    const world = new World(1, () => ({ class: 'overloaded', ...answer }));
-    const start = world.client({ deadlineMs: 30_000, backoff: { baseMs: 5 } });
-    const call = start(own);
-    world.run();
-    expect(call.requests.map(({ sentAtMs }) => Math.round(sentAtMs / 1000))).toEqual(seconds);
-    expect(call.outcome).toBe('attempts');
-  });
-
-  test.each([
-    [3, 1000, 5000],
-    [2, 20_000, 120_000],
-  ])('is served, as one of %d bulk calls in an outage of %d ms, within %d ms', (calls, downMs, withinMs) => {
-    const world = new World(1, ({ atMs }) => ({ class: atMs < downMs ? 'overloaded' : 'success' }));
-    const start = world.client({ deadlineMs: 120_000 });
-    for (let made = 0; made < calls; made++) start({ priority: 'bulk' });
-    expect(share(world.run().calls, succeeded)).toBe(1);
-    expect(latencyMs(world.calls, 1)).toBeLessThan(withinMs);
-  });
-
-  test("goes on as soon as another call's reply is good, and has its fourth attempt", () => {
-    const world = new World(1, ({ call }) => ({ class: call.atMs === 0 ? 'overloaded' : 'success' }));
-    const start = world.client();
-    const [call] = [start(), start({ atMs: 1000 })];
-    world.run();
-    expect(call.requests).toHaveLength(4);
-    expect(call.endedAtMs).toBeLessThan(3000);
-  });
-});
-
-test('a client that calls seldom gets past random faults, once it has seen a retry work', () => {
-  const world = new World(1, () => ({ class: world.clock.random() < 0.2 ? 'transient' : 'success', workMs: 20 }));
-  const start = world.client();
-  world.arrivals(0.02, 0, 250_000_000, (atMs) => start({ atMs }));
-  expect(share(world.run().calls, succeeded)).toBeGreaterThan(0.995);
-  expect(latencyMs(world.calls, 0.99)).toBeLessThan(1000);
 });
 
 test.each([

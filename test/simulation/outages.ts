@@ -3,9 +3,6 @@ import { latencyMs, peak, share, succeeded, World } from './world.js';
 const FROM_MS = 3000;
 const FAULTS = { errors: { class: 'overloaded' }, refused: { class: 'network' }, hangs: { workMs: Infinity } };
 
-/** got's own policy: three attempts, 1 s and 2 s apart on average, with nothing to stop them. */
-export const STOCK_GOT = { budget: false, maxAttempts: 3, backoff: { jitter: 'equal', baseMs: 667 } };
-
 /** Steady calls, spread over `clients`, to a server that fails for `downMs`. `options` makes a client something else. */
 export function outage(
   seed,

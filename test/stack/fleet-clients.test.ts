@@ -6,8 +6,8 @@ import { startValkey } from './valkey.js';
 
 const TIMEOUT_MS = 180_000;
 const PROCESSES = 5;
-/** Midway between the attempts a call that a shared budget gives, about 1.07, and separate ones, about 1.19. */
-const DIVIDE = 1.13;
+/** Midway between the attempts a call that a shared budget gives, about 1.07, and separate ones, about 1.25. */
+const DIVIDE = 1.16;
 let valkey;
 
 beforeAll(async () => {
