@@ -3,7 +3,7 @@ import type { Flow } from './flow.js';
 import { Rate } from './rate.js';
 import type { RouteLoad } from './route-load.js';
 import { Scope } from './scope.js';
-import type { Ticket } from './ticket.js';
+import type { Job, Ticket } from './ticket.js';
 
 /** Other callers' requests that have waited this share of the worst delay are in the same queue. */
 const ALIKE_SHARE = 0.7;
@@ -74,10 +74,10 @@ export class InFlightLimit {
 
   /** Brings in the callers whose requests are now delayed as those that caused the limit were. */
   widen(nowMs: number): void {
-    // At first the evidence is already in, and the only question is whose it was.
-    const share = this.scope.empty ? 0 : ALIKE_SHARE;
-    const delayed = [...this.routes].flatMap((route) => route.delayed(share, nowMs));
-    this.scope.widen(delayed.map(({ job }) => job));
+    const delayed = (share: number): Job[] =>
+      [...this.routes].flatMap((route) => route.delayed(share, nowMs)).map(({ job }) => job);
+    if (this.scope.empty) this.scope.open(delayed(0));
+    this.scope.widen(delayed(ALIKE_SHARE));
   }
 
   uncover(route: RouteLoad): void {

@@ -1,5 +1,6 @@
 import { Flow } from './flow.js';
 import { InFlightLimit } from './in-flight-limit.js';
+import { knotted } from './knot.js';
 import type { RouteLoad } from './route-load.js';
 import { RouteTable } from './route-table.js';
 import type { Job, Ticket } from './ticket.js';
@@ -39,16 +40,17 @@ export class Lane {
     }
     if (!flow.strain && !this.#flow.strain && !this.#limit) return;
 
-    const overdue = !route.stalled && route.overdue(nowMs);
+    const overdue = !route.stalled && route.stall.overdue(nowMs);
     if (!this.#limit && this.#flow.saturated(nowMs)) this.#coverDelayed(nowMs);
     if (!route.limited && (overdue || flow.saturated(nowMs) || this.#limit?.sharedBy(route, this.#flow, nowMs))) {
       this.#impose(flow, nowMs).cover(route, nowMs);
     }
-    if (overdue && route.silenceMs(nowMs) >= route.lateMs) route.stalled = true;
-    else if (route.stalled && !route.stillStalled(nowMs)) this.#free(route);
+    if (overdue && route.stall.silent(nowMs)) route.stalled = true;
+    else if (route.stalled && !route.stall.persists(nowMs)) this.#free(route);
     if (route.limited && !this.suspects(job)) this.#limit?.widen(nowMs);
   }
 
+  /** Whether the limit, if there is one, applies to this job's caller. */
   suspects(job: Job): boolean {
     return this.#limit?.scope.includes(job) === true;
   }
@@ -112,7 +114,7 @@ export class Lane {
   answered(ticket: Ticket, ok: boolean, nowMs: number): void {
     const { route } = ticket;
     const ms = Math.max(0.01, ticket.serviceMs(nowMs));
-    const overtook = ticket.older !== undefined && route.silenceMs(nowMs) > ms + route.flow.goalMs;
+    const probeOvertook = ticket.probe && ticket.older !== undefined && route.silenceMs(nowMs) > ms + route.flow.goalMs;
     this.release(ticket);
     const queue = this.#limit || this.#flow.strain ? 'suspected' : 'none';
     this.#flow.answered(ticket.numberInLane, ms, ok, this.#limit ? 'known' : queue, nowMs);
@@ -125,7 +127,7 @@ export class Lane {
       if (ms <= route.flow.goalMs && route.flow.pending < route.flow.crowd) this.#free(route);
     }
     // No queue lets a latecomer through promptly. The others wait for something else, such as a call to this service.
-    if (ticket.probe && overtook && ms <= route.flow.goalMs) this.#acquit(route, nowMs);
+    if (probeOvertook && ms <= route.flow.goalMs) this.#acquit(route, nowMs);
     const limit = this.#limit;
     if (!limit || !route.limited || limit.answered(ticket, ms, nowMs)) return;
     for (const covered of limit.routes) this.#acquit(covered, nowMs);
@@ -152,7 +154,7 @@ export class Lane {
   /** Called while requests wait, since no arrival or answer may come. */
   review(nowMs: number): void {
     this.#forgetAbandoned(nowMs);
-    for (const route of this.#limit?.routes ?? []) if (route.knotted(nowMs)) this.#acquit(route, nowMs);
+    for (const route of this.#limit?.routes ?? []) if (knotted(route, nowMs)) this.#acquit(route, nowMs);
   }
 
   #forgetAbandoned(nowMs: number): void {

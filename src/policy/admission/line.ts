@@ -1,3 +1,6 @@
+/** Bounds the work of a search through a line. */
+export const MAX_SEARCHED = 256;
+
 /** What a member of a line carries. It is in one line at most. */
 export interface Linked<Member extends Linked<Member>> {
   line: Line<Member> | undefined;

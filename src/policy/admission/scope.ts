@@ -9,6 +9,9 @@ const ALIKE = 2;
 const patienceOf = ({ arrivedAtMs, deadlineAtMs }: Job): number =>
   deadlineAtMs === Infinity ? ASSUMED_PATIENCE_MS : Math.min(MAX_PATIENCE_MS, deadlineAtMs - arrivedAtMs);
 
+/** Longest first. */
+const patienceByLength = (jobs: readonly Job[]): number[] => jobs.map(patienceOf).sort((one, other) => other - one);
+
 function commonestAddress(jobs: readonly Job[]): string {
   const counts = new Map<string, number>();
   for (const { address } of jobs) counts.set(address, (counts.get(address) ?? 0) + 1);
@@ -24,6 +27,7 @@ export class Scope {
   #anyAddress = false;
   /** Callers behind one address are told apart by this alone. Inventing names would let one pass for several. */
   #patienceMs = 0;
+  readonly #witnesses = new Set<Job>();
 
   get empty(): boolean {
     return this.#patienceMs === 0;
@@ -33,14 +37,22 @@ export class Scope {
     return patienceOf(job) <= ALIKE * this.#patienceMs && (this.#anyAddress || job.address === this.#address);
   }
 
-  /** Takes in the callers of these requests, which are being delayed, if there are enough. */
+  /** Begins with the caller who sent most of these requests. */
+  open(running: readonly Job[]): void {
+    if (running.length < WITNESSES) return;
+    this.#address = commonestAddress(running);
+    const patience = patienceByLength(running.filter(({ address }) => address === this.#address));
+    this.#patienceMs = patience[patience.length >> 1] ?? 0;
+  }
+
+  /** Takes in the callers of these requests, which are being delayed, once there have been enough. */
   widen(delayed: readonly Job[]): void {
-    const jobs = delayed.filter((job) => !this.includes(job));
-    if (jobs.length < WITNESSES) return;
-    this.#address ??= commonestAddress(jobs);
-    if (jobs.filter(({ address }) => address !== this.#address).length >= WITNESSES) this.#anyAddress = true;
-    const patience = jobs.map(patienceOf).sort((one, other) => other - one);
-    this.#patienceMs = Math.max(this.#patienceMs, patience[WITNESSES - 1] ?? 0);
+    for (const job of delayed) if (!this.includes(job)) this.#witnesses.add(job);
+    if (this.#witnesses.size < WITNESSES) return;
+    const jobs = [...this.#witnesses];
+    this.#witnesses.clear();
+    this.#anyAddress ||= jobs.filter(({ address }) => address !== this.#address).length >= WITNESSES;
+    this.#patienceMs = Math.max(this.#patienceMs, patienceByLength(jobs)[WITNESSES - 1] ?? 0);
   }
 
   includeAll(): void {

@@ -149,6 +149,16 @@ test.each([
   expectSettled(world);
 });
 
+test('an endless upload does not hide a stall', () => {
+  const world = new World(1);
+  const handler = (answer) => world.nowMs < 2000 && world.sleeps(20)(answer);
+  world.stream(100, 0, 1900, () => ({ handler }));
+  world.at(2000, () => world.call(2000, { handler, stock: true, rogue: true, uploadMs: 60_000, timeoutMs: 60_000 }));
+  world.stream(100, 2001, 5000, () => ({ handler, rogue: true }));
+  world.run();
+  expect(world.attempts.filter(({ dropped }) => dropped).length).toBeGreaterThan(100);
+});
+
 test.each([{}, { stock: true }, { perSecond: 10 }, { perSecond: 20, lengthMs: 50_000 }])(
   'a route that lost its requests reopens within a probe or two: %j',
   (options) => {
