@@ -12,6 +12,8 @@ const WEIGHT = 0.125;
 /** A route with less than this share of the others' delay is not in their queue. */
 const INNOCENT_SHARE = 0.25;
 const SEVERAL_ROUTES = 3;
+/** A longer upload is overtaken and loses its place, and must not raise the limit as if it had kept it. */
+const MAX_UPLOAD_GOALS = 4;
 const LATE_SHARE = 0.9;
 const LATE_CUT = 0.6;
 
@@ -77,7 +79,7 @@ export class InFlightLimit {
     const delayed = (share: number): Job[] =>
       [...this.routes].flatMap((route) => route.delayed(share, nowMs)).map(({ job }) => job);
     if (this.scope.empty) this.scope.open(delayed(0));
-    this.scope.widen(delayed(ALIKE_SHARE));
+    if (!this.scope.empty) this.scope.widen(delayed(ALIKE_SHARE));
   }
 
   uncover(route: RouteLoad): void {
@@ -108,7 +110,7 @@ export class InFlightLimit {
     const { job, route } = ticket;
     const { latency, patience, patienceMs } = route.flow;
     this.#rate.add(1, this.#goalMs, nowMs);
-    this.#uploadMs += WEIGHT * (job.uploadMs(nowMs) - this.#uploadMs);
+    this.#uploadMs += WEIGHT * (Math.min(job.uploadMs(nowMs), MAX_UPLOAD_GOALS * this.#goalMs) - this.#uploadMs);
     if (latency.usualMs === Infinity) return true;
     const goalMs = patience.goalMs(latency.usualMs, this.#lean);
     this.#usualMs += WEIGHT * (latency.usualMs - this.#usualMs);

@@ -62,6 +62,8 @@ test.each([{}, { stock: true }, { workMs: 200 }, { perSecond: 200, slope: 0.3, w
 );
 
 const manyCallers = (world) => ({ address: `${world.calls.length}` });
+const rareUploads = (world) =>
+  world.calls.length % 200 ? {} : { uploadMs: 15_000, timeoutMs: 60_000, stock: true, priority: 'bulk' };
 const twoCallers = (world) => ({ address: world.calls.length % 5 ? 'large' : 'small' });
 
 describe('a pool at three times its capacity', () => {
@@ -76,6 +78,7 @@ describe('a pool at three times its capacity', () => {
     ['a new caller for each call', { each: manyCallers }],
     ['two callers', { each: twoCallers }],
     ['slow uploads', { each: (world) => ({ uploadMs: 2000 * world.random() }), timeoutMs: 10_000, lengthMs: 30_000 }],
+    ['a few very slow uploads', { each: rareUploads, lengthMs: 30_000 }],
     ['some cache hits', { wrap: (pool, world) => (answer) => (world.random() < 0.05 ? answer() : pool(answer)) }],
   ])('serves its capacity and its critical calls, with %s', (_name, options) => {
     const { world, goodput, critical, criticalP99 } = overload(1, options);
