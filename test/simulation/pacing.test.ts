@@ -61,6 +61,23 @@ describe.each(SHAPES)('an unstated %s limit', (shape) => {
   });
 });
 
+describe('hints to the millisecond', () => {
+  test.each([
+    ['bulk', 1],
+    ['interactive', 1.7],
+  ])('do not bring eight clients of %s calls back for each token of a bucket', (priority, mostRefusals) => {
+    const results = batches('bucket', { exact: true, limit: 100, windowMs: 1000, calls: 1000, clients: 8, priority });
+    expect(results.map((result) => result.served)).toEqual(SEEDS.map(() => 1));
+    expect(median(results, 'refusals')).toBeLessThan(mostRefusals);
+    expect(median(results, 'finish')).toBeLessThan(1.25);
+  });
+
+  test('that are no longer than a reply still show a concurrency limit', () => {
+    const settings = { exact: true, limit: 4, windowMs: 150, calls: 200, clients: 1, priority: 'interactive' };
+    expect(median(batches('concurrency', { ...settings, batches: 2 }), 'refusals')).toBeLessThan(0.35);
+  });
+});
+
 describe.each(RATE_SHAPES)('a %s limit', (shape) => {
   test('that RateLimit fields report is never run into', () => {
     expect(batches(shape, { clients: 1, headers: true }).map((result) => result.refusals)).toEqual(SEEDS.map(() => 0));

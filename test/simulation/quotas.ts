@@ -3,15 +3,16 @@ import { latencyMs, refusals, share, succeeded, World } from './world.js';
 
 export const SHAPES = Object.keys(LIMITERS);
 
-/** A provider that rounds its waits up to whole seconds. A concurrency limit's window is the time that work takes. */
-export function provider({ shape, limit, windowMs, workMs = 20, headers = false, hints = true }) {
+/** A provider that rounds its waits up to whole seconds, unless `exact`. A concurrency limit's window is the time that work takes. */
+export function provider({ shape, limit, windowMs, workMs = 20, headers = false, hints = true, exact = false }) {
   const limiter = LIMITERS[shape]({ limit, windowMs });
   return ({ atMs }) => {
     const { admitted, remaining, resetMs: exactMs } = limiter(atMs);
     const resetMs = 1000 * Math.max(1, Math.ceil(exactMs / 1000));
     const report = headers ? { remaining, resetMs } : undefined;
     if (admitted) return { class: 'success', report, workMs: shape === 'concurrency' ? windowMs : workMs };
-    return { class: 'throttled', report, hintMs: hints ? resetMs : undefined };
+    const waitMs = shape === 'concurrency' ? windowMs : Math.max(1, Math.ceil(exactMs));
+    return { class: 'throttled', report, hintMs: hints ? (exact ? waitMs : resetMs) : undefined };
   };
 }
 

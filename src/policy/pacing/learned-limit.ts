@@ -4,6 +4,7 @@ import { Guess } from './guess.js';
 import { Places } from './places.js';
 import { Ramp } from './ramp.js';
 import { Rounds } from './rounds.js';
+import { Stretch } from './stretch.js';
 
 /** On what grounds a request was sent. `bypass` is on none of ours. */
 export type Grounds = 'known' | 'ramp' | 'reuse' | 'bypass';
@@ -31,6 +32,7 @@ export class LearnedLimit {
   readonly #places = new Places();
   readonly #bulkShare = new BulkShare();
   readonly #guess = new Guess();
+  readonly #stretch = new Stretch();
   #window = 0;
   #peak = 0;
   #waitingSinceMs: number | undefined;
@@ -108,6 +110,7 @@ export class LearnedLimit {
     this.rounds.served++;
     if (bulk) this.rounds.bulkServed++;
     const sinceMs = this.#waitingSinceMs;
+    if (grounds === 'reuse' && sentAtMs <= (sinceMs ?? Infinity)) this.#places.servedLate();
     if (sinceMs !== undefined && (grounds === 'reuse' || sentAtMs <= sinceMs)) this.#places.freed(sentAtMs > sinceMs);
   }
 
@@ -115,7 +118,7 @@ export class LearnedLimit {
     this.ramp.refused(nowMs - sentAtMs);
     let waitMs = hintMs ?? 0;
     if (this.#waitingSinceMs === undefined) {
-      waitMs = hintMs ? hintMs * this.#patience : this.#guess.nextMs(!this.#unsure, hintMs === 0);
+      waitMs = hintMs ? this.#hintedMs(hintMs, nowMs) : this.#guess.nextMs(!this.#unsure, hintMs === 0);
       this.rounds.roll(sentAtMs);
       this.#waitingSinceMs = nowMs;
       this.ramp.restart(1);
@@ -125,6 +128,12 @@ export class LearnedLimit {
     }
     this.#unsure = !hintMs || hintMs > MAX_HOLD_MS;
     this.waitUntilMs = Math.max(this.waitUntilMs, nowMs + Math.min(MAX_HOLD_MS, waitMs));
+  }
+
+  #hintedMs(hintMs: number, nowMs: number): number {
+    const patientMs = hintMs * this.#patience;
+    if (this.concurrency !== undefined) return patientMs;
+    return Math.max(patientMs, this.#stretch.waitMs(hintMs, nowMs - this.waitUntilMs));
   }
 
   /** When others keep taking a quota that used to serve us, whole waits are let pass, so that attempts last longer. */
@@ -153,6 +162,7 @@ export class LearnedLimit {
     if (this.#waitingSinceMs === undefined || nowMs < this.waitUntilMs) return;
     this.#waitingSinceMs = undefined;
     const { rounds } = this;
+    this.#stretch.roundEnded(rounds.served);
     this.#barrenWaits = rounds.served === 0 ? this.#barrenWaits + 1 : 0;
     this.#unsure ||= this.#barrenWaits > 0;
     const bulkRate = rounds.conclude(this.waitUntilMs);

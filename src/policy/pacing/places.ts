@@ -39,6 +39,11 @@ export class Places {
     if (reused) this.#served++;
   }
 
+  /** A wait may be no longer than a reply, so that a place reused in it is seen to hold only afterwards. */
+  servedLate(): void {
+    this.#served++;
+  }
+
   refused(): void {
     this.#refused++;
     this.#lost++;
