@@ -1,5 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
-import type { NextFunction, Request, RequestHandler } from 'express';
+import type { NextFunction, RequestHandler } from 'express';
 import { type Inbound, serving } from '../context/inbound.js';
 import { addressKey } from '../headers/address-key.js';
 import { retryAfterMs } from '../policy/admission/admission.js';
@@ -25,12 +25,12 @@ const REFUSALS: Record<Reason, Refusal> = {
   expired: { reason: 'expired', problem: problem(503, "The caller's time ran out before this request could start.") },
 };
 
-function addressOf(req: Request): string {
+function addressOf({ req, socket }: Visit): string {
   try {
     return addressKey(req.ip);
   } catch {
-    // The application's 'trust proxy' function threw, perhaps under a timer, where nothing else would catch it.
-    return addressKey(req.socket.remoteAddress);
+    // `req.socket` is unset, or the application's 'trust proxy' function threw. Another request, or a timer, is asking.
+    return addressKey(socket.remoteAddress);
   }
 }
 
@@ -58,7 +58,7 @@ export class Passage implements Inbound, Job, Watcher {
     this.deadlineAtMs = arrivedAtMs + visit.claims.deadlineMs;
     this.servingRetry = visit.attempt.afterFault;
     // A socket that has closed still tells its address only if it was asked before.
-    void visit.req.socket.remoteAddress;
+    void visit.socket.remoteAddress;
   }
 
   get retry(): boolean {
@@ -66,7 +66,7 @@ export class Passage implements Inbound, Job, Watcher {
   }
 
   get address(): string {
-    this.#address ??= addressOf(this.visit.req);
+    this.#address ??= addressOf(this.visit);
     return this.#address;
   }
 

@@ -1,4 +1,5 @@
 import type { OutgoingHttpHeaders } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Request, Response } from 'express';
 import { type Attempt, type Claims, readClaims } from '../headers/claims.js';
 import { HEADER } from '../headers/wire.js';
@@ -35,6 +36,8 @@ function withoutRefused(headers: OutgoingHttpHeaders | unknown[]): unknown {
  * once, however many guards and limiters it passes and in whatever order.
  */
 export class Visit {
+  /** Node unsets `req.socket` when `pipeline()` or `for await` gives up on the body. */
+  readonly socket: Socket;
   readonly claims: Claims;
   readonly span: ServerSpan | undefined;
   attempt: Attempt;
@@ -50,6 +53,7 @@ export class Visit {
     readonly req: Request,
     readonly res: Response,
   ) {
+    this.socket = req.socket;
     this.claims = readClaims(req.headers);
     this.attempt = this.claims.attempt;
     this.span = ServerSpan.open(req);
@@ -78,7 +82,7 @@ export class Visit {
   }
 
   get gone(): boolean {
-    return this.#closed || this.req.socket.destroyed;
+    return this.#closed || this.socket.destroyed;
   }
 
   identify(attempt: Attempt, priority: Priority): void {

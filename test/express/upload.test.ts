@@ -2,6 +2,7 @@ import http from 'node:http';
 import { performance } from 'node:perf_hooks';
 import { jest } from '@jest/globals';
 import { guard } from 'stormbrake/express';
+import { Admission } from '../../src/policy/admission/admission.js';
 import { Flow } from '../../src/policy/admission/flow.js';
 import { EXPRESSES, serveWith } from '../support/express.js';
 import { until } from '../support/server.js';
@@ -66,5 +67,26 @@ describe.each(EXPRESSES)('on %s, the service time of a request with a body', (_n
     leap();
     read();
     expect(await leapsCharged()).toBe(1);
+  });
+});
+
+describe.each(EXPRESSES)('on %s, a handler that stops reading a body, which unsets req.socket,', (_name, express) => {
+  async function stopReading(req, _res, next) {
+    for await (const _chunk of req) break;
+    next();
+  }
+  const post = (api) => api.post('/').set('Connection', 'close').send('body');
+
+  test('can answer 500, and gives its place back', async () => {
+    const fail = (_req, res) => res.status(500).send('failed');
+    const { api } = await serveWith(express, guard({ maxConcurrent: 1, maxQueue: 0 }), stopReading, fail);
+    for (let sent = 0; sent < 2; sent++) expect((await post(api)).text).toBe('failed');
+  });
+
+  test('still has an address, which other requests ask for under a limit', async () => {
+    const ticket = jest.spyOn(Admission.prototype, 'ticket');
+    const tell = (_req, res) => res.send(ticket.mock.calls[0][0].address);
+    const { api } = await serveWith(express, guard(), stopReading, tell);
+    expect((await post(api)).text).toBe('ip:127.0.0.1');
   });
 });
