@@ -1,6 +1,6 @@
 import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import type { NativeRequestOptions, Options } from 'got';
-import { addressOf, portOf } from '../headers/authority.js';
+import { addressOf } from '../headers/authority.js';
 
 export type Opened = ClientRequest | IncomingMessage;
 type Open = (...parameters: unknown[]) => Opened | undefined | Promise<Opened | undefined>;
@@ -76,9 +76,10 @@ function fewestOptions(url: URL, native: NativeRequestOptions, headers: Outgoing
   const fewest: Record<string, unknown> = {
     protocol: 'http:',
     hostname: addressOf(url),
-    port: portOf(url),
     path: url.pathname + url.search,
   };
+  // Without one, Node takes the agent's default port.
+  if (url.port !== '') fewest.port = Number(url.port);
   for (const key in native) {
     const value = native[key as keyof NativeRequestOptions];
     if (value !== undefined) fewest[key] = value;

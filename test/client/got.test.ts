@@ -139,6 +139,18 @@ test("the user's agent and request function carry every attempt", async () => {
   expect(agents).toEqual([agent, agent]);
 });
 
+test("a URL without a port goes to the agent's default port", async () => {
+  const { url, requests } = await script(200);
+  const agent = Object.assign(new http.Agent(), { defaultPort: Number(new URL(url).port) });
+  const connect = agent.createConnection;
+  agent.createConnection = (options, done) => {
+    if (options.port !== agent.defaultPort) throw new Error(`Asked for port ${options.port}.`);
+    return connect(options, done);
+  };
+  await client()('http://127.0.0.1/', { agent: { http: agent } });
+  expect(requests[0].headers.host).toBe('127.0.0.1');
+});
+
 test('the cache answers without an attempt, and a miss is retried', async () => {
   const { url, requests } = await script(503, reply(200, { 'cache-control': 'max-age=60' }, 'fresh'));
   const cache = new Map();
