@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import * as v from 'valibot';
-import { redactText } from '../headers/redact.js';
+import { redactText, redactUrl } from '../headers/redact.js';
 import { MODES, type Mode } from '../policy/vocabulary.js';
 
 // The pieces that every option schema is built from. Each message completes the sentence "It must be ...".
@@ -56,13 +56,19 @@ export function knownOptions({ message }: v.GenericIssue): string[] | undefined 
   return message.startsWith(UNKNOWN_OPTION) ? message.slice(UNKNOWN_OPTION.length).split(', ') : undefined;
 }
 
-export const shown = (value: unknown): string =>
-  inspect(typeof value === 'string' ? redactText(value) : value, {
-    depth: 0,
-    maxStringLength: 80,
-    maxArrayLength: 5,
-    breakLength: Infinity,
-  });
+const BRIEFLY = { depth: 0, maxStringLength: 80, maxArrayLength: 5, breakLength: Infinity };
+const isText = (value: unknown): value is string => typeof value === 'string';
+const redacted = (value: unknown): unknown => (isText(value) ? redactText(value) : value);
+
+/** A value for an error message. Text inside an object is left out, since it may be a password. */
+export function shown(value: unknown): string {
+  if (value instanceof URL) return `the URL ${shown(redactUrl(value))}`;
+  if (Array.isArray(value)) return inspect(value.map(redacted), BRIEFLY);
+  if (typeof value === 'object' && value !== null && Object.values(value).some(isText)) {
+    return `an object with the keys ${shown(Object.keys(value))}`;
+  }
+  return inspect(redacted(value), BRIEFLY);
+}
 
 /** A function is asked for each decision, which is how the mode is switched at run time. */
 export type ModeOption = Mode | (() => Mode);

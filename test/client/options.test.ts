@@ -48,3 +48,12 @@ test("a bad context fails the call; the application's own keys are left alone", 
   await createClient()(url, { context: { priority: 'bulk', attemptTimeoutMs: 200_000, user: 7 } });
   expect(requests).toMatchObject([{ headers: { 'stormbrake-priority': 'bulk' } }]);
 });
+
+test.each([
+  [{ store: new URL('redis://user:hunter2@cache') }, "is the URL 'redis://REDACTED:REDACTED@cache'"],
+  [{ store: { host: 'cache', password: 'hunter2' } }, "is an object with the keys [ 'host', 'password' ]"],
+  [{ store: ['redis://user:hunter2@cache'] }, "is [ 'redis://REDACTED:REDACTED@cache' ]"],
+])('a wrong value that holds a password does not show it: %#', (options, shown) => {
+  expect(() => createClient(options)).toThrow(shown);
+  expect(() => createClient(options)).not.toThrow('hunter2');
+});
