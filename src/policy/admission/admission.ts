@@ -126,9 +126,9 @@ export class Admission {
     let best: Ticket | undefined;
     let newestFirst = false;
     for (const route of this.#queued) {
-      const ticket = route.room.next(nowMs);
-      if (!ticket || (best && ticket.rank > best.rank)) continue;
-      if (ticket.lane.full(ticket, nowMs) || ticket.lane.givesWay(ticket, nowMs)) continue;
+      const ticket: Ticket | undefined =
+        ifReady(route.room.next(nowMs), best, nowMs) ?? ifReady(route.room.nextUnbound(), best, nowMs);
+      if (!ticket) continue;
       if (best && ticket.rank < best.rank) best = undefined;
       newestFirst = (best !== undefined && newestFirst) || route.room.overrun(ticket.rank, nowMs);
       if (!best || ticket.job.arrivedAtMs > best.job.arrivedAtMs === newestFirst) best = ticket;
@@ -194,6 +194,12 @@ export class Admission {
     this.#alarm.set(this.host.now() + SWEEP_MS);
     this.pacer.wake();
   }
+}
+
+/** The ticket, if it may start and ranks no lower than `best`. */
+function ifReady(ticket: Ticket | undefined, best: Ticket | undefined, nowMs: number): Ticket | undefined {
+  if (!ticket || (best && ticket.rank > best.rank)) return undefined;
+  return ticket.lane.full(ticket, nowMs) || ticket.lane.givesWay(ticket, nowMs) ? undefined : ticket;
 }
 
 const tooLate = (ticket: Ticket, nowMs: number): boolean =>

@@ -1,5 +1,6 @@
 import { Experiment, type Finding } from './experiment.js';
 import type { Flow } from './flow.js';
+import { MAX_SEARCHED } from './line.js';
 import { Rate } from './rate.js';
 import type { RouteLoad } from './route-load.js';
 import { Scope } from './scope.js';
@@ -76,10 +77,9 @@ export class InFlightLimit {
 
   /** Brings in the callers whose requests are now delayed as those that caused the limit were. */
   widen(nowMs: number): void {
-    const delayed = (share: number): Job[] =>
-      [...this.routes].flatMap((route) => route.delayed(share, nowMs)).map(({ job }) => job);
-    if (this.scope.empty) this.scope.open(delayed(0));
-    if (!this.scope.empty) this.scope.widen(delayed(ALIKE_SHARE));
+    const jobs = (of: (route: RouteLoad) => Ticket[]): Job[] => [...this.routes].flatMap(of).map(({ job }) => job);
+    if (this.scope.empty) this.scope.open(jobs(({ pending }) => pending.filter(() => true, MAX_SEARCHED)));
+    if (!this.scope.empty) this.scope.widen(jobs((route) => route.newlyDelayed(ALIKE_SHARE, nowMs)));
   }
 
   uncover(route: RouteLoad): void {

@@ -136,7 +136,10 @@ export class Lane {
   /** Frees the ticket's place, if it has one. */
   release(ticket: Ticket): void {
     if (ticket.state === 'running') this.running--;
-    else if (ticket.state === 'waiting') this.waiting--;
+    else if (ticket.state === 'waiting') {
+      this.waiting--;
+      ticket.route.room.remove(ticket);
+    }
     ticket.state = 'done';
     ticket.line?.remove(ticket);
     if (ticket.leftAtMs < Infinity) this.#abandoned.delete(ticket);

@@ -31,6 +31,8 @@ export class RouteLoad {
   #movedAtMs = -Infinity;
   #frontReceivedAtMs = -Infinity;
   #worstMs = 0;
+  /** Each pending request up to this one is bound by the limit or has been reported, and needs no second look. */
+  #searchedTo: Ticket | undefined;
 
   /** A `mixed` entry stands for many routes, so one's silence says nothing about the rest. */
   constructor(readonly mixed = false) {}
@@ -55,15 +57,27 @@ export class RouteLoad {
   free(): void {
     this.limited = this.stalled = false;
     this.#worstMs = 0;
+    this.#searchedTo = undefined;
     this.flow.patience.forgetHangUps();
   }
 
-  /** The requests that no later one has passed, and that have waited this share of the worst delay under the limit. */
-  delayed(share: number, nowMs: number): Ticket[] {
+  /** Pending requests that the limit does not bind, and that have newly waited this share of the worst delay under it. */
+  newlyDelayed(share: number, nowMs: number): Ticket[] {
     const { goalMs, frontMs } = this.flow;
     this.#worstMs = Math.max(this.#worstMs, goalMs, frontMs, this.silenceMs(nowMs));
     const ms = share * Math.min(this.#worstMs, this.stall.lateMs);
-    return this.pending.filter((ticket) => ticket.serviceMs(nowMs) >= ms, MAX_SEARCHED);
+    if (this.#searchedTo?.line !== this.pending) this.#searchedTo = undefined;
+    const delayed: Ticket[] = [];
+    let ticket = this.#searchedTo ? this.#searchedTo.newer : this.pending.oldest;
+    for (let seen = 0; ticket && seen < MAX_SEARCHED && nowMs - ticket.startedAtMs >= ms; seen++) {
+      const { limited, older } = ticket;
+      const witness = !limited && ticket.serviceMs(nowMs) >= ms;
+      if (witness) delayed.push(ticket);
+      // One that was uploading may yet be delayed.
+      if ((limited || witness) && older === this.#searchedTo) this.#searchedTo = ticket;
+      ticket = ticket.newer;
+    }
+    return delayed;
   }
 
   start(ticket: Ticket, nowMs: number): void {

@@ -50,9 +50,10 @@ export class Scope {
     for (const job of delayed) if (!this.includes(job)) this.#witnesses.add(job);
     if (this.#witnesses.size < WITNESSES) return;
     const jobs = [...this.#witnesses];
-    this.#witnesses.clear();
     this.#anyAddress ||= jobs.filter(({ address }) => address !== this.#address).length >= WITNESSES;
     this.#patienceMs = Math.max(this.#patienceMs, patienceByLength(jobs)[WITNESSES - 1] ?? 0);
+    // At most four are left: two from other addresses, and two that are more patient.
+    for (const job of jobs) if (this.includes(job)) this.#witnesses.delete(job);
   }
 
   includeAll(): void {

@@ -9,6 +9,8 @@ export class WaitingRoom {
   /** When the room was last empty. */
   emptyAtMs = 0;
   readonly #lines = Array.from({ length: RANKS }, () => new Line<Ticket>());
+  /** Those of each rank who came to a limited route from a caller that the limit did not bind. */
+  readonly #unbound = new Map<number, Set<Ticket>>();
   readonly #droppedAtMs = Array.from({ length: RANKS }, () => -Infinity);
 
   get size(): number {
@@ -25,11 +27,31 @@ export class WaitingRoom {
   add(ticket: Ticket, nowMs: number): void {
     if (this.size === 0) this.emptyAtMs = nowMs;
     this.#lines[ticket.rank]?.add(ticket);
+    if (!ticket.route.limited || ticket.limited) return;
+    this.#unbound.set(ticket.rank, (this.#unbound.get(ticket.rank) ?? new Set<Ticket>()).add(ticket));
+  }
+
+  remove(ticket: Ticket): void {
+    ticket.line?.remove(ticket);
+    this.#unbound.get(ticket.rank)?.delete(ticket);
   }
 
   next(nowMs: number): Ticket | undefined {
     const rank = this.#lines.findIndex(({ size }) => size > 0);
     return this.overrun(rank, nowMs) ? this.#lines[rank]?.newest : this.#lines[rank]?.oldest;
+  }
+
+  /** One who waits only for the event loop or a fixed ceiling, and so may pass those whom the limit holds. */
+  nextUnbound(): Ticket | undefined {
+    for (let rank = 0; rank < RANKS; rank++) {
+      const tickets = this.#unbound.get(rank);
+      if (!tickets) continue;
+      for (const ticket of tickets) {
+        if (!ticket.limited) return ticket;
+        tickets.delete(ticket);
+      }
+    }
+    return undefined;
   }
 
   /**

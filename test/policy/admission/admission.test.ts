@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { Ticket } from '../../../src/policy/admission/ticket.js';
 import { CALM, calm } from './calm.js';
 import {
   blackout,
@@ -49,6 +50,60 @@ describe.each(Object.keys(MISCHIEF))('one caller whose requests to a quiet route
     const { world, refused } = rogueOnQuietRoute(1, mischief, options);
     expect(refused).toBe(0);
     expectSettled(world);
+  });
+});
+
+describe('while one caller is held', () => {
+  /** From 1 s on, the route answers none of that caller's requests for 20 s. */
+  function stalledBy(perSecond, routes = 1) {
+    const world = new World(1);
+    const route = () => `GET /${Math.floor(world.random() * routes)}`;
+    const rogue = { rogue: true, address: 'rogue' };
+    world.stream(perSecond, 0, 4000, (atMs) => ({
+      ...rogue,
+      route: route(),
+      handler: world.sleeps(atMs < 1000 ? 20 : 20_000),
+    }));
+    const other = { rogue: true, address: 'other', route: 'GET /0' };
+    const othersAttempts = () => world.attempts.filter(({ call }) => call.address === 'other');
+    return { world, rogue, other, othersAttempts };
+  }
+
+  test('another that had to wait for the event loop does not wait behind it', () => {
+    const { world, rogue, other, othersAttempts } = stalledBy(300);
+    world.at(2700, () => {
+      for (const ms of [25, 15]) world.call(2700, { rogue: true, route: 'GET /busy', handler: world.burns(ms) });
+      for (const caller of [other, rogue]) world.call(2700, { ...other, ...caller, handler: world.sleeps(20) });
+    });
+    expectSettled(world.run());
+    expect(othersAttempts()[0].heldMs).toBeLessThan(20);
+  });
+
+  test("another's arrivals do not each go through all of its requests", () => {
+    const { world, other } = stalledBy(3000, 10);
+    world.stream(100, 2500, 4000, () => ({ ...other, handler: (answer) => answer(false) }));
+    const { serviceMs } = Ticket.prototype;
+    let looks = 0;
+    world.at(3000, () => {
+      Ticket.prototype.serviceMs = function (nowMs) {
+        if (nowMs < 4000) looks++;
+        return serviceMs.call(this, nowMs);
+      };
+    });
+    try {
+      world.run();
+    } finally {
+      Ticket.prototype.serviceMs = serviceMs;
+    }
+    expect(looks / 3100).toBeLessThan(20);
+  });
+
+  test('another who meets the same stall is held too, however many requests are ahead of its own', () => {
+    const { world, other, othersAttempts } = stalledBy(1000);
+    world.at(1100, () => world.call(1100, { ...other, address: 'third', handler: world.sleeps(20_000) }));
+    world.stream(200, 2500, 8000, () => ({ ...other, handler: world.sleeps(20_000) }));
+    expectSettled(world.run());
+    expect(othersAttempts().filter(({ dropped }) => !dropped).length).toBeLessThan(250);
   });
 });
 
