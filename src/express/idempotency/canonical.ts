@@ -29,7 +29,9 @@ class Parts {
   add(value: unknown): void {
     if (value === null || typeof value !== 'object') {
       this.outline.push(LEAF);
-      this.leaves.push(typeof value === 'bigint' ? [String(value)] : value);
+      // JSON has no way to write these, and 1e999 is parsed as Infinity.
+      const unwritable = typeof value === 'bigint' || value === Infinity || value === -Infinity;
+      this.leaves.push(unwritable ? [String(value)] : value);
     } else if (Array.isArray(value)) {
       this.outline.push(value.length);
       for (const item of value) this.add(item);
