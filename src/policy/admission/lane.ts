@@ -42,9 +42,12 @@ export class Lane {
 
     const overdue = !route.stalled && route.stall.overdue(nowMs);
     if (!this.#limit && this.#flow.saturated(nowMs)) this.#coverDelayed(nowMs);
-    if (!route.limited && (overdue || flow.saturated(nowMs) || this.#limit?.sharedBy(route, this.#flow, nowMs))) {
+    const swamped = overdue || flow.saturated(nowMs);
+    const futile = route.stall.futile && !flow.acquittal.stands(nowMs);
+    if (!route.limited && (swamped || futile || this.#limit?.sharedBy(route, this.#flow, nowMs))) {
       this.#impose(flow, nowMs).cover(route, nowMs);
     }
+    if (swamped || futile) this.#limit?.scope.reach(swamped ? Infinity : flow.frontMs);
     if (overdue && route.stall.silent(nowMs)) route.stalled = true;
     else if (route.stalled && !route.stall.persists(nowMs)) this.#free(route);
     if (route.limited && !this.suspects(job)) this.#limit?.widen(nowMs);
@@ -190,6 +193,7 @@ export class Lane {
 
   #coverDelayed(nowMs: number): void {
     const limit = this.#impose(this.#flow, nowMs);
+    limit.scope.reach(Infinity);
     for (const route of this.routes.all()) {
       if (nowMs - route.flow.frontAtMs < limit.goalMs && limit.delays(route.flow)) limit.cover(route, nowMs);
     }

@@ -59,6 +59,7 @@ export class RouteLoad {
     this.#worstMs = 0;
     this.#searchedTo = undefined;
     this.flow.patience.forgetHangUps();
+    this.stall.forgetWaste();
   }
 
   /** Pending requests that the limit does not bind, and that have newly waited this share of the worst delay under it. */
@@ -89,6 +90,7 @@ export class RouteLoad {
   /** Returns whether the answer says anything about a queue. */
   answered(ticket: Ticket, ms: number, ok: boolean, queue: Queue, nowMs: number): boolean {
     if (!this.flow.answered(ticket.numberInRoute, ms, ok, this.limited ? 'known' : queue, nowMs)) return false;
+    this.stall.answered(ticket, nowMs);
 
     if (nowMs - ms >= this.#frontReceivedAtMs) {
       this.#movedAtMs = nowMs;

@@ -27,6 +27,7 @@ export class Scope {
   #anyAddress = false;
   /** Callers behind one address are told apart by this alone. Inventing names would let one pass for several. */
   #patienceMs = 0;
+  #reachMs = 0;
   readonly #witnesses = new Set<Job>();
 
   get empty(): boolean {
@@ -34,7 +35,13 @@ export class Scope {
   }
 
   includes(job: Job): boolean {
-    return patienceOf(job) <= ALIKE * this.#patienceMs && (this.#anyAddress || job.address === this.#address);
+    if (patienceOf(job) > Math.min(ALIKE * this.#patienceMs, this.#reachMs)) return false;
+    return this.#anyAddress || job.address === this.#address;
+  }
+
+  /** Callers who wait longer than this are left out: they are being served, whatever the others' deadlines. */
+  reach(patienceMs: number): void {
+    this.#reachMs = Math.max(this.#reachMs, patienceMs);
   }
 
   /** Begins with the caller who sent most of these requests. */
@@ -47,7 +54,7 @@ export class Scope {
 
   /** Takes in the callers of these requests, which are being delayed, once there have been enough. */
   widen(delayed: readonly Job[]): void {
-    for (const job of delayed) if (!this.includes(job)) this.#witnesses.add(job);
+    for (const job of delayed) if (!this.includes(job) && patienceOf(job) <= this.#reachMs) this.#witnesses.add(job);
     if (this.#witnesses.size < WITNESSES) return;
     const jobs = [...this.#witnesses];
     this.#anyAddress ||= jobs.filter(({ address }) => address !== this.#address).length >= WITNESSES;
@@ -58,6 +65,6 @@ export class Scope {
 
   includeAll(): void {
     this.#anyAddress = true;
-    this.#patienceMs = Infinity;
+    this.#patienceMs = this.#reachMs = Infinity;
   }
 }

@@ -7,10 +7,14 @@ const LATE_FACTOR = 1.5;
 const MIN_GIVEN_UP = 4;
 const MAX_GIVEN_UP = 32;
 const GIVEN_UP_SHARE = 1 / 8;
+const WASTE_WEIGHT = 1 / 16;
+const MOSTLY_WASTED = 0.75;
 
 /** Judges, from the callers who give up, whether a route has stopped answering in time. */
 export class Stall {
   #longestGivenUpMs = 0;
+  /** The share of recent answers that came after their callers had given up. */
+  #wasted = 0;
 
   constructor(private readonly route: RouteLoad) {}
 
@@ -52,6 +56,20 @@ export class Stall {
     }
     this.#longestGivenUpMs = longestMs;
     return weight >= needed * MIN_GIVEN_UP && majority > 0;
+  }
+
+  answered({ job, leftAtMs }: Ticket, nowMs: number): void {
+    this.#wasted += WASTE_WEIGHT * (Number(Math.min(leftAtMs, job.deadlineAtMs) < nowMs) - this.#wasted);
+  }
+
+  /** A backlog is making most answers useless, though a few callers are patient enough to get theirs. */
+  get futile(): boolean {
+    const { flow, mixed } = this.route;
+    return this.#wasted > MOSTLY_WASTED && !mixed && flow.strain !== undefined && flow.frontMs > flow.goalMs;
+  }
+
+  forgetWaste(): void {
+    this.#wasted = 0;
   }
 
   /** Nothing has been answered for so long that every caller would have given up. */
