@@ -79,7 +79,7 @@ export class InFlightLimit {
   widen(nowMs: number): void {
     const jobs = (of: (route: RouteLoad) => Ticket[]): Job[] => [...this.routes].flatMap(of).map(({ job }) => job);
     if (this.scope.empty) this.scope.open(jobs(({ pending }) => pending.filter(() => true, MAX_SEARCHED)));
-    if (!this.scope.empty) this.scope.widen(jobs((route) => route.newlyDelayed(ALIKE_SHARE, nowMs)));
+    if (!this.scope.empty) this.scope.delayed(jobs((route) => route.newlyDelayed(ALIKE_SHARE, nowMs)));
   }
 
   uncover(route: RouteLoad): void {

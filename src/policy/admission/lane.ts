@@ -42,12 +42,13 @@ export class Lane {
 
     const overdue = !route.stalled && route.stall.overdue(nowMs);
     if (!this.#limit && this.#flow.saturated(nowMs)) this.#coverDelayed(nowMs);
-    const swamped = overdue || flow.saturated(nowMs);
+    const saturated = flow.saturated(nowMs);
     const futile = route.stall.futile && !flow.acquittal.stands(nowMs);
-    if (!route.limited && (swamped || futile || this.#limit?.sharedBy(route, this.#flow, nowMs))) {
+    if (!route.limited && (overdue || saturated || futile || this.#limit?.sharedBy(route, this.#flow, nowMs))) {
       this.#impose(flow, nowMs).cover(route, nowMs);
     }
-    if (swamped || futile) this.#limit?.scope.reach(swamped ? Infinity : flow.frontMs);
+    if (saturated) this.#limit?.scope.surge();
+    else if (overdue || futile) this.#limit?.scope.reach(overdue ? Infinity : flow.frontMs);
     if (overdue && route.stall.silent(nowMs)) route.stalled = true;
     else if (route.stalled && !route.stall.persists(nowMs)) this.#free(route);
     if (route.limited && !this.suspects(job)) this.#limit?.widen(nowMs);
@@ -151,7 +152,10 @@ export class Lane {
   /** A handler works on after its caller has left, so a running request keeps its place. */
   left(ticket: Ticket, nowMs: number): void {
     const { job, route } = ticket;
-    if (route.limited && job.deadlineAtMs === Infinity) route.flow.patience.hungUp(nowMs - job.arrivedAtMs);
+    if (route.limited && job.deadlineAtMs === Infinity) {
+      route.flow.patience.hungUp(nowMs - job.arrivedAtMs);
+      if (this.#limit?.scope.empty === false) this.#limit.scope.widen([job]);
+    }
     if (ticket.state !== 'running') return;
     ticket.leftAtMs = nowMs;
     this.#abandoned.add(ticket);
@@ -193,7 +197,7 @@ export class Lane {
 
   #coverDelayed(nowMs: number): void {
     const limit = this.#impose(this.#flow, nowMs);
-    limit.scope.reach(Infinity);
+    limit.scope.surge();
     for (const route of this.routes.all()) {
       if (nowMs - route.flow.frontAtMs < limit.goalMs && limit.delays(route.flow)) limit.cover(route, nowMs);
     }

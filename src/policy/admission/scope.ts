@@ -28,6 +28,7 @@ export class Scope {
   /** Callers behind one address are told apart by this alone. Inventing names would let one pass for several. */
   #patienceMs = 0;
   #reachMs = 0;
+  #surged = false;
   readonly #witnesses = new Set<Job>();
 
   get empty(): boolean {
@@ -44,6 +45,12 @@ export class Scope {
     this.#reachMs = Math.max(this.#reachMs, patienceMs);
   }
 
+  /** The limit rests on a surge, and not only on some callers having given up. */
+  surge(): void {
+    this.#surged = true;
+    this.#reachMs = Infinity;
+  }
+
   /** Begins with the caller who sent most of these requests. */
   open(running: readonly Job[]): void {
     if (running.length < WITNESSES) return;
@@ -52,9 +59,14 @@ export class Scope {
     this.#patienceMs = patience[patience.length >> 1] ?? 0;
   }
 
-  /** Takes in the callers of these requests, which are being delayed, once there have been enough. */
-  widen(delayed: readonly Job[]): void {
-    for (const job of delayed) if (!this.includes(job) && patienceOf(job) <= this.#reachMs) this.#witnesses.add(job);
+  /** These requests are being delayed. One with no deadline may not mind, and is not held for others who do. */
+  delayed(jobs: readonly Job[]): void {
+    this.widen(this.#surged ? jobs : jobs.filter(({ deadlineAtMs }) => deadlineAtMs < Infinity));
+  }
+
+  /** Takes in the callers of these requests, once there have been enough. */
+  widen(harmed: readonly Job[]): void {
+    for (const job of harmed) if (!this.includes(job) && patienceOf(job) <= this.#reachMs) this.#witnesses.add(job);
     if (this.#witnesses.size < WITNESSES) return;
     const jobs = [...this.#witnesses];
     this.#anyAddress ||= jobs.filter(({ address }) => address !== this.#address).length >= WITNESSES;

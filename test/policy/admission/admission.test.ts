@@ -207,6 +207,29 @@ test.each([
   expectSettled(world);
 });
 
+test.each([
+  [0.01, false],
+  [0.1, false],
+  [0.1, true],
+])('a pool that froze comes back though %d of its callers are patient (the rest stock: %s)', (share, stock) => {
+  const each = (world) => (world.random() < share ? { timeoutMs: 10_000, stock: false } : {});
+  const { world, afterwards } = metastable(1, { stock, each });
+  expect(afterwards).toBeGreaterThan(0.97);
+  expect(servedShare(world.calls.filter(({ timeoutMs }) => timeoutMs === 10_000))).toBe(1);
+  expectSettled(world);
+});
+
+test.each([false, true])("others' short deadlines cost a patient caller nothing in a slowdown (stock: %s)", (stock) => {
+  const world = new World(1);
+  const handler = (answer) => world.sleeps((world.nowMs < 4000 ? 80 : 7000) * (0.8 + 0.4 * world.random()))(answer);
+  world.stream(95, 0, 40_000, () => ({ handler, timeoutMs: 1000 }));
+  world.stream(5, 0, 40_000, () => ({ handler, timeoutMs: 10_000, stock, address: 'patient' }));
+  world.run();
+  const patient = world.attempts.filter(({ call }) => call.address === 'patient');
+  expect(patient.length).toBeGreaterThan(150);
+  expect(patient.filter(({ heldMs }) => !(heldMs < 50))).toEqual([]);
+});
+
 test('an endless upload does not hide a stall', () => {
   const world = new World(1);
   const handler = (answer) => world.nowMs < 2000 && world.sleeps(20)(answer);
