@@ -29,12 +29,17 @@ export class FailedCalls {
   });
   #lastFailureAtMs = -Infinity;
 
+  get size(): number {
+    return this.#calls.size;
+  }
+
   /** False on a healthy server, which then need not work out any request's identity. */
   any(nowMs: number): boolean {
     return nowMs - this.#lastFailureAtMs < MEMORY_MS;
   }
 
   add(identity: string, attempt: FailedAttempt, nowMs: number): void {
+    this.#forgetOld(nowMs);
     const call = this.#recent(identity, nowMs) ?? { attempts: [], failedAtMs: nowMs };
     if (call.attempts.length < MAX_ATTEMPTS_PER_CALL) call.attempts.push(attempt);
     call.failedAtMs = nowMs;
@@ -48,6 +53,11 @@ export class FailedCalls {
     const attempt = call?.attempts.shift();
     if (call?.attempts.length === 0) this.#calls.delete(identity);
     return attempt;
+  }
+
+  #forgetOld(nowMs: number): void {
+    const oldest = (): Unanswered | undefined => this.#calls.rvalues().next().value ?? undefined;
+    while (nowMs - (oldest()?.failedAtMs ?? nowMs) >= MEMORY_MS) this.#calls.pop();
   }
 
   #recent(identity: string, nowMs: number): Unanswered | undefined {
