@@ -142,7 +142,7 @@ test("the user's agent and request function carry every attempt", async () => {
 test("a URL without a port goes to the agent's default port", async () => {
   const { url, requests } = await script(200);
   const agent = Object.assign(new http.Agent(), { defaultPort: Number(new URL(url).port) });
-  const connect = agent.createConnection;
+  const connect = agent.createConnection.bind(agent);
   agent.createConnection = (options, done) => {
     if (options.port !== agent.defaultPort) throw new Error(`Asked for port ${options.port}.`);
     return connect(options, done);
