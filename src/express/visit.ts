@@ -130,14 +130,7 @@ export class Visit {
     if (res.headersSent) this.#answering(res.statusCode, []);
     else if (!this.#answered) this.#left();
     this.#count();
-
-    // Under a mount point, baseUrl holds the request's own text, which would make span names unbounded.
-    const route: unknown = req.baseUrl ? undefined : req.route?.path;
-    this.span?.end(
-      req.method,
-      typeof route === 'string' ? route : undefined,
-      res.headersSent ? res.statusCode : undefined,
-    );
+    this.span?.end(req, res.headersSent ? res.statusCode : undefined);
   }
 
   #left(): void {

@@ -1,10 +1,10 @@
-import type { ClientRequest, IncomingMessage, RequestOptions } from 'node:http';
+import type { IncomingMessage, RequestOptions } from 'node:http';
 import { isIPv6 } from 'node:net';
-import type { Attributes, Span } from '@opentelemetry/api';
+import type { Attributes } from '@opentelemetry/api';
 import type { HttpInstrumentationConfig } from '@opentelemetry/instrumentation-http';
 import { REDACTED, redactQuery, redactUrl } from '../headers/redact.js';
-import { methodInName } from '../telemetry/http-method.js';
 import { CONVENTION } from '../telemetry/names.js';
+import { nameByRoute } from '../telemetry/route-name.js';
 
 function incomingUrl({ url = '' }: IncomingMessage): Attributes {
   const queryAt = url.indexOf('?') + 1;
@@ -17,15 +17,6 @@ function outgoingUrl({ protocol, auth, hostname, host, port, path }: RequestOpti
   // A request to a forward proxy has the whole URL as its path.
   const url = path && /^https?:\/\//i.test(path) ? path : `${protocol ?? 'http:'}//${authority}${path ?? ''}`;
   return { [CONVENTION.urlFull]: URL.canParse(url) ? redactUrl(new URL(url)) : REDACTED };
-}
-
-type Routed = { readonly baseUrl?: string; readonly route?: { readonly path?: unknown } };
-
-/** Express leaves its route on the request. Under a mount point that is only the end of the path, and would mislead. */
-function nameByRoute(span: Span, request: (ClientRequest | IncomingMessage) & Routed): void {
-  const route = request.route?.path;
-  if (request.baseUrl || typeof route !== 'string') return;
-  span.updateName(`${methodInName(request.method ?? '')} ${route}`).setAttribute(CONVENTION.route, route);
 }
 
 /**

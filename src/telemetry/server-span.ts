@@ -15,6 +15,7 @@ import { redactQuery } from '../headers/redact.js';
 import type { Admission, Priority, RefusalReason } from '../policy/vocabulary.js';
 import { methodInName, setMethod } from './http-method.js';
 import { ATTRIBUTE, CONVENTION } from './names.js';
+import { nameByRoute, type Routed } from './route-name.js';
 import { currentTracer, isTracing } from './tracer.js';
 
 // instrumentation-http keeps its span here, where it is found even while a middleware's span is the active one.
@@ -103,9 +104,9 @@ export class ServerSpan {
   }
 
   /** Ends the span if it is ours. `status` is undefined when the caller left before any answer. */
-  end(method: string, route: string | undefined, status: number | undefined): void {
+  end(request: Routed, status: number | undefined): void {
     if (!this.ownContext) return;
-    if (route) this.span.updateName(`${methodInName(method)} ${route}`).setAttribute(CONVENTION.route, route);
+    nameByRoute(this.span, request);
     if (status !== undefined) this.span.setAttribute(CONVENTION.statusCode, status);
     if (status !== undefined && status >= 500) {
       this.span.setAttribute(CONVENTION.errorType, String(status)).setStatus({ code: SpanStatusCode.ERROR });
